@@ -1,0 +1,58 @@
+"""Plumbing for files: errors that name the path, bytes to text, and atomic writes."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from bnet.errors import BnetError, FileError, MissingFile
+
+FilePath = str | os.PathLike[str]
+
+
+@contextmanager
+def reporting(action: str, path: FilePath, advice: str = "") -> Iterator[None]:
+    """Turn the operating system's errors into ones that name the file as the user did."""
+    try:
+        yield
+    except (BnetError, BrokenPipeError):
+        raise
+    except OSError as error:
+        kind = MissingFile if isinstance(error, FileNotFoundError) else FileError
+        raise kind(f"cannot {action} {os.fspath(path)}: {error.strerror or error}{advice}") from error
+
+
+def decode(raw: bytes) -> str | None:
+    """Return the text in ``raw``, or None if it is not text."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    return None if best is None else str(best)
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path`` only once the block has written all of it."""
+    with reporting("write", path, "; choose a folder that exists, is writable and has room"):
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A pipe or a device such as /dev/stdout must be written to, not replaced.
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        target = os.path.realpath(path)
+        temporary = os.path.join(os.path.dirname(target), f".bnet-{os.urandom(6).hex()}.tmp")
+        try:
+            with open(temporary, "xb") as stream:
+                if os.path.exists(target):
+                    os.close(os.open(target, os.O_WRONLY))  # a rename would ignore write protection
+                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(temporary, target)
+        finally:
+            if os.path.exists(temporary):
+                os.unlink(temporary)
