@@ -1,0 +1,1 @@
+"""Labelled, immutable data: variables, factors, the DAG, evidence and distributions."""

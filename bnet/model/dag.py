@@ -1,0 +1,115 @@
+"""The network as data: variables, their tables, and stored factors."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bnet.errors import ModelError, listing
+from bnet.model.densities import NamedDensity
+from bnet.model.evidence import Given, findings
+from bnet.model.factor import Factor
+from bnet.model.finding import Finding
+from bnet.model.variable import Variable, unknown_variable
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+T = TypeVar("T")
+
+
+class ByName(Mapping[str, T]):
+    """A read-only mapping from variables' names, which answers a misspelt one with the nearest."""
+
+    def __init__(self, items: dict[str, T]) -> None:
+        self._items = items
+
+    def __getitem__(self, name: str) -> T:
+        try:
+            return self._items[name]
+        except (KeyError, TypeError):
+            raise unknown_variable(name, self._items) from None
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Return the entry for ``name`` or the default, with no search for a near spelling."""
+        return self._items.get(name, default)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._items
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+class Dag:
+    """An immutable Bayesian network without an engine.
+
+    ``cpts`` are checked tables with axes (*parents, child), in declared order. ``factors`` are named
+    evidence, as condition text or as tables. ``densities`` records which tables came from a formula.
+    """
+
+    def __init__(
+        self,
+        cpts: Iterable[Factor],
+        name: str = "",
+        factors: Mapping[str, str | Factor] | None = None,
+        densities: Mapping[str, NamedDensity] | None = None,
+    ) -> None:
+        tables = {cpt.variables[-1].name: cpt for cpt in cpts}
+        self.name = name
+        self.cpts = ByName(tables)
+        self.variables: ByName[Variable] = ByName({name: cpt.variables[-1] for name, cpt in tables.items()})
+        self.factors = dict(factors or {})
+        self.densities = dict(densities or {})
+        self.order = _parents_first({name: cpt.names[:-1] for name, cpt in tables.items()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dag, (list(self.cpts.values()), self.name, self.factors, self.densities)
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        """Return a variable's parents, in its table's axis order."""
+        return self.cpts[name].names[:-1]
+
+    def findings(self, given: Given) -> list[Finding]:
+        """Resolve evidence in any form against this network."""
+        return findings(given, self.variables, self.factors)
+
+    def replacing(self, cpts: Iterable[Factor]) -> Dag:
+        """Return a network in which these checked tables take the place of their children's."""
+        new = {cpt.variables[-1].name: cpt for cpt in cpts}
+        densities = {name: density for name, density in self.densities.items() if name not in new}
+        return Dag({**self.cpts, **new}.values(), self.name, self.factors, densities)
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        """The frozen networkx graph. Built on first use, since importing networkx outlasts most queries."""
+        import networkx as nx
+
+        graph = nx.DiGraph(name=self.name, factors=dict(self.factors))
+        graph.add_nodes_from((name, {"cpt": cpt}) for name, cpt in self.cpts.items())
+        graph.add_edges_from((parent, name) for name in self.cpts for parent in self.parents(name))
+        return nx.freeze(graph)
+
+
+def _parents_first(parents: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    seen: set[str] = set()
+    for name, its_parents in parents.items():
+        if not seen.issuperset(its_parents):
+            break
+        seen.add(name)
+    else:
+        return tuple(parents)
+    try:
+        return tuple(graphlib.TopologicalSorter(parents).static_order())
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        shown = " -> ".join(cycle) if len(cycle) < 30 else listing(cycle)
+        raise ModelError(f"the network has a cycle: {shown}") from None

@@ -1,0 +1,71 @@
+"""Densities known by name, which a file can hold as a few parameters in place of a table."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnet.errors import ModelError, listing, suggestion
+from bnet.model.variable import Array
+
+# Each need only be right up to a constant, since it is normalised on the grid.
+
+
+def _normal(x: Array, mean: float, sd: float) -> Array:
+    return np.exp(-0.5 * ((x - mean) / sd) ** 2)
+
+
+def _lognormal(x: Array, mu: float, sigma: float) -> Array:
+    return np.where(x > 0, _normal(np.log(x), mu, sigma) / x, 0.0)
+
+
+def _exponential(x: Array, rate: float) -> Array:
+    return np.where(x >= 0, np.exp(-rate * x), 0.0)
+
+
+def _uniform(x: Array, low: float, high: float) -> Array:
+    return ((low <= x) & (x <= high)).astype(np.float64)
+
+
+FAMILIES: dict[str, Callable[..., Array]] = {
+    "normal": _normal,
+    "lognormal": _lognormal,
+    "exponential": _exponential,
+    "uniform": _uniform,
+}
+_POSITIVE = ("sd", "sigma", "rate")
+
+
+@dataclass(frozen=True)
+class NamedDensity:
+    """One of `FAMILIES` with its parameters; a callable for ``Builder.add(density=...)``."""
+
+    family: str
+    parameters: dict[str, float]
+
+    def __post_init__(self) -> None:
+        if self.family not in FAMILIES:
+            hint = suggestion(self.family, FAMILIES)
+            raise ModelError(f"unknown density {self.family!r}{hint}; use one of {listing(list(FAMILIES))}")
+        needed = list(inspect.signature(FAMILIES[self.family]).parameters)[1:]
+        if set(self.parameters) != set(needed):
+            raise ModelError(
+                f"a {self.family} density takes {listing(needed)}, not {listing(list(self.parameters))}"
+            )
+        for name, value in self.parameters.items():
+            if (
+                type(value) not in (int, float)
+                or not abs(value) < 1e300
+                or (name in _POSITIVE and value <= 0)
+            ):
+                kind = "a positive number" if name in _POSITIVE else "a number"
+                raise ModelError(f"{name!r} of a {self.family} density must be {kind}, not {value!r}")
+
+    def __call__(self, grid: Array, *parent_states: Any) -> Array:
+        """Return the density on the grid, up to a constant; it is the same for all parent states."""
+        with np.errstate(all="ignore"):
+            return FAMILIES[self.family](grid, **{name: float(p) for name, p in self.parameters.items()})

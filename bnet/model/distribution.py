@@ -1,0 +1,136 @@
+"""Distributions: what a query returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from bnet.errors import ImpossibleEvidence, ModelError
+from bnet.model import display
+from bnet.model.evidence import Given, findings
+from bnet.model.factor import Factor, aligned, wrap
+from bnet.model.variable import Array, Variable
+
+_TIE = 1e-12  # probabilities this close differ only by rounding, which must not decide an answer
+
+
+class BaseDistribution(Factor):
+    """A probability distribution over one or more variables."""
+
+    __slots__ = ("_log_evidence",)
+
+    _log_evidence: float | Callable[[], float]
+
+    @classmethod
+    def _of(
+        cls, variables: tuple[Variable, ...], array: Array, log_evidence: float | Callable[[], float]
+    ) -> Self:
+        self = object.__new__(cls)
+        array.setflags(write=False)
+        self.variables = variables
+        self.array = array
+        self._log_evidence = log_evidence
+        return self
+
+    def __init__(self, variables: Iterable[Variable], array: Any) -> None:
+        super().__init__(variables, array)
+        if not (self.array.min() >= 0 and abs(self.array.sum() - 1) < 1e-9):
+            raise ModelError("a distribution's probabilities must not be negative, and must sum to 1")
+        self._log_evidence = 0.0
+
+    @property
+    def log_evidence(self) -> float:
+        """The natural log of the probability of the evidence that this is conditioned on."""
+        # Evidence that cannot move the answer is left out of a query, so this may be new work.
+        if callable(pending := self._log_evidence):
+            self._log_evidence = pending = pending()
+        return pending
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self.variables, self.array, self.log_evidence)
+
+    def __repr__(self) -> str:
+        return display.table_text(self._title(), self.variables, self.array)
+
+    def _repr_html_(self) -> str:
+        return display.table_html(self.variables, self.array, self._title())
+
+    def _title(self) -> str:
+        title = f"p({', '.join(self.names)})"
+        variable = self.variables[0] if len(self.variables) == 1 else None
+        if variable and len(variable) > 2 and variable.is_numeric and np.isfinite(variable.numbers).all():
+            return f"{title}: mean {self.mean():.6g}, sd {self.std():.4g}"
+        return title
+
+    def mode(self) -> Any:
+        """Return the most probable state (a tuple, with several variables); the first of a tie."""
+        cell = np.argmax(self.array >= self.array.max() * (1 - _TIE))
+        states = tuple(v.states[i] for v, i in zip(self.variables, np.unravel_index(cell, self.array.shape)))
+        return states[0] if len(states) == 1 else states
+
+    def entropy(self) -> float:
+        """Return the entropy in bits."""
+        positive = self.array[self.array > 0]
+        return max(0.0, -float(positive @ np.log2(positive)))
+
+    def mean(self) -> float:
+        """Return the expected value of a numeric variable."""
+        numbers, probabilities = self._support("mean")
+        return float(probabilities @ numbers)
+
+    def std(self) -> float:
+        """Return the standard deviation of a numeric variable."""
+        numbers, probabilities = self._support("std")
+        return math.sqrt(probabilities @ (numbers - self.mean()) ** 2)
+
+    def interval(self, mass: float = 0.9) -> tuple[float, float]:
+        """Return the central interval of a numeric variable that holds at least ``mass``."""
+        if not 0 < mass <= 1:
+            raise ModelError(f"an interval's mass must be above 0 and at most 1, not {mass!r}")
+        numbers, probabilities = self._support("interval")
+        order = np.argsort(numbers)
+        tail = (1 - mass) / 2
+        # The usual quantiles: the first values at which the cumulative probability reaches each end.
+        low = np.searchsorted(np.cumsum(probabilities[order]), tail * (1 - _TIE))
+        above = np.searchsorted(np.cumsum(probabilities[order[::-1]]), tail * (1 + _TIE), side="right")
+        return float(numbers[order[low]]), float(numbers[order[-1 - min(int(above), len(order) - 1)]])
+
+    def marginal(self, names: str | Iterable[str]) -> Self:
+        """Return the distribution of ``names`` alone, with axes in that order."""
+        summed = super().marginal(names)
+        return self._of(summed.variables, summed.array, self._log_evidence)
+
+    def condition(self, given: Given) -> Self:
+        """Return the distribution given more evidence about its own variables.
+
+        A variable fixed at one state loses its axis, unless that would leave none.
+        """
+        found = findings(given, {variable.name: variable for variable in self.variables}, {})
+        with np.errstate(divide="ignore"):
+            logs = sum((np.log(aligned(f.factor(), self.variables)) for f in found), np.log(self.array))
+        if (top := float(np.max(logs))) == -math.inf:
+            text = f"{', '.join(finding.label for finding in found)} has probability zero here"
+            raise ImpossibleEvidence(lambda: ({f.label: f for f in found}, text))
+        weights = np.exp(logs - top)
+        fixed = {finding.variables[0].name for finding in found if finding.state is not None}
+        free = [name for name in self.names if name not in fixed] or self.names
+        kept = wrap(self.variables, weights / weights.sum()).marginal(free)
+        gained = top + math.log(weights.sum())
+        return self._of(kept.variables, kept.array, lambda: self.log_evidence + gained)
+
+    def mutual_information(self) -> float:
+        """Return the mutual information, in bits, between the two variables of a joint distribution."""
+        if len(self.variables) != 2:
+            raise ModelError(
+                f"mutual information needs two variables, not {self.names}; use marginal() first"
+            )
+        return max(0.0, sum(self.marginal(name).entropy() for name in self.names) - self.entropy())
+
+    def _support(self, method: str) -> tuple[Array, Array]:
+        if len(self.variables) != 1:
+            raise ModelError(f"{method}() needs one variable, not {self.names}; use marginal() first")
+        possible = self.array > 0
+        return self.variables[0].numbers[possible], self.array[possible]

@@ -1,0 +1,54 @@
+"""What the graph alone says about dependence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from bnet.errors import ModelError
+from bnet.model.dag import Dag
+from bnet.model.evidence import Given
+from bnet.model.scanning import split, unquoted
+from bnet.model.variable import name_list
+
+
+def independent(dag: Dag, first: str | Iterable[str], second: str | Iterable[str], given: Given) -> bool:
+    """Test d-separation, with each factor in the evidence as an observed child of its variables."""
+    import networkx as nx
+
+    left, right = ({dag.variables[name].name for name in name_list(side)} for side in (first, second))
+    if not left or not right:
+        raise ModelError("independence needs at least one variable on each side")
+    graph = nx.DiGraph(dag.graph.edges)
+    graph.add_nodes_from(dag.variables)
+    known: set[object] = set()
+    for finding in dag.findings(_without_names(dag, given, known)):
+        allowed = finding.factor().array
+        if allowed.ndim == 1 and (allowed > 0).sum() == 1:
+            known.add(finding.variables[0].name)
+        else:
+            graph.add_edges_from((variable.name, finding) for variable in finding.variables)
+            graph.add_node(finding)
+            known.add(finding)
+    left, right = left.difference(known), right.difference(known)
+    if not left or not right:
+        return True
+    return not left & right and bool(nx.is_d_separator(graph, left, right, known))
+
+
+def markov_blanket(dag: Dag, name: str) -> set[str]:
+    """Return a variable's parents, children, and children's other parents."""
+    graph = dag.graph
+    family = [dag.variables[name].name, *graph.successors(name)]
+    return {*family, *(parent for member in family for parent in graph.predecessors(member))} - {name}
+
+
+def _without_names(dag: Dag, given: Given, known: set[object]) -> Given:
+    """Move bare variable names to ``known``: here it matters that they are observed, not in what state."""
+    if isinstance(given, list | tuple | set | frozenset):
+        return [_without_names(dag, part, known) for part in given]
+    if not isinstance(given, str):
+        return given
+    parts = [given] if given in dag.variables else split(given, ",")
+    names = {unquoted(part) for part in parts}.intersection(dag.variables)
+    known.update(names)
+    return [part for part in parts if unquoted(part) not in names] if names else given

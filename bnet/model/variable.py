@@ -1,0 +1,225 @@
+"""Variables, and the one rule by which a value is matched to a state."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnet.errors import ModelError, UnknownState, UnknownVariable, listing, suggestion
+
+State = str | bool | int | float
+Array = NDArray[np.float64]
+
+NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+ROUNDING = 1e-12  # relative; what arithmetic on doubles leaves, far below any grid's spacing
+
+_SIGNED_NUMBER = re.compile(rf"[-+]?(?:{NUMBER}|inf)")
+_TRUTHS = {
+    "true": True,
+    "yes": True,
+    "t": True,
+    "y": True,
+    "false": False,
+    "no": False,
+    "f": False,
+    "n": False,
+}
+
+
+@dataclass(frozen=True, init=False)
+class Variable:
+    """A named variable with its states, in declared order."""
+
+    name: str
+    states: tuple[State, ...]
+    description: str = field(default="", compare=False)
+    position: tuple[float, float] | None = field(default=None, compare=False)
+
+    def __init__(
+        self,
+        name: str,
+        states: Iterable[Any],
+        description: str = "",
+        position: tuple[float, float] | None = None,
+    ) -> None:
+        if not isinstance(name, str) or not name:
+            raise ModelError(f"a variable's name must be a non-empty string, not {name!r}")
+        if not isinstance(states, list | tuple) and (
+            isinstance(states, str | set | frozenset) or not isinstance(states, Iterable)
+        ):
+            raise ModelError(f"the states of {name!r} must be a list, in order, not {states!r}")
+        labels = tuple([state if type(state) is str else _plain_state(name, state) for state in states])
+        if not labels:
+            raise ModelError(f"{name!r} has no states")
+        if len(set(labels)) < len(labels):
+            raise ModelError(f"{name!r} has the state {Counter(labels).most_common(1)[0][0]!r} twice")
+        vars(self).update(name=str(name), states=labels, description=description, position=position)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __repr__(self) -> str:
+        return f"Variable({self.name!r}, [{listing(self.states)}])"
+
+    def index(self, value: object) -> int:
+        """Return the position of the state that ``value`` is or spells; raise UnknownState if not one."""
+        matches = self.matches(value)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            states = listing([self.states[i] for i in matches])
+            raise UnknownState(f"{value!r} could be any of the states {states} of {self.name!r}")
+        raise UnknownState(
+            f"{self.name!r} has no state {value!r}{self._nearest(value)}; "
+            f"its states are {listing(self.states)}"
+        )
+
+    def matches(self, value: object) -> list[int]:
+        """Return the positions of the states that ``value`` could be. An exact match wins."""
+        tolerance = ROUNDING
+        if isinstance(value, np.generic):
+            if isinstance(value, np.float32 | np.float16):
+                tolerance = float(np.finfo(value.dtype).eps)
+            value = value.item()
+        if not isinstance(value, State):
+            return []
+        exact = self._positions.get(value)
+        # To Python True == 1, but True is not the first of the states 1, 2, 3.
+        if exact is not None and isinstance(value, bool) == isinstance(self.states[exact], bool):
+            return [exact]
+        if isinstance(value, str) and value.strip() in self._positions:
+            return [self._positions[value.strip()]]
+        spelling = _spelling(value)
+        if spelling in self._spellings:
+            return self._spellings[spelling]
+        if self.true_index is not None and (truth := _truth(value)) is not None:
+            return [self.true_index if truth else 1 - self.true_index]
+        if isinstance(spelling, str) and spelling in ("true", "false"):
+            # Readers of data turn a lone TRUE or yes into a boolean, whatever the other states are.
+            wanted = {"true": "yes", "false": "no"}[spelling]
+            return self._spellings.get(wanted, []) if isinstance(value, bool) else []
+        return self._within_rounding(spelling, tolerance)
+
+    @cached_property
+    def true_index(self) -> int | None:
+        """The position of the true state, if this is a true/false, yes/no or 1/0 variable."""
+        truths = [_truth(state) for state in self.states[:3]]
+        return truths.index(True) if truths in ([True, False], [False, True]) else None
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether every state is a number, or text that spells one. Booleans are not."""
+        return not any(isinstance(_spelling(state), str) for state in self.states)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The states as numbers, with true as 1 and false as 0; ModelError if they are neither."""
+        if self.is_numeric:
+            numbers = np.array([_spelling(state) for state in self.states], dtype=np.float64)
+        elif self.true_index is not None:
+            numbers = np.eye(2)[self.true_index]
+        else:
+            raise ModelError(f"the states of {self.name!r} are not numbers: {listing(self.states)}")
+        numbers.setflags(write=False)
+        return numbers
+
+    @cached_property
+    def _positions(self) -> dict[State, int]:
+        return {state: i for i, state in enumerate(self.states)}
+
+    @cached_property
+    def _spellings(self) -> dict[str | float, list[int]]:
+        spellings: dict[str | float, list[int]] = {}
+        for i, state in enumerate(self.states):
+            spellings.setdefault(_spelling(state), []).append(i)
+        return spellings
+
+    @cached_property
+    def _finite_numbers(self) -> Array:
+        """Each state's number, or NaN where it has none."""
+        spellings = map(_spelling, self.states)
+        return np.array([np.nan if isinstance(s, str) or abs(s) > 1e300 else s for s in spellings], float)
+
+    def _within_rounding(self, number: str | float, tolerance: float) -> list[int]:
+        if isinstance(number, str) or not abs(number) <= 1e300:
+            return []
+        states = self._finite_numbers
+        distance = np.abs(states - number)
+        close = distance <= tolerance * abs(number)
+        if not close.any() and len(ordered := np.unique(states[~np.isnan(states)])) > 1:
+            # A grid's zero may be 1e-17, which only the spacing of the grid shows to be rounding.
+            close = distance <= 1000 * ROUNDING * np.diff(ordered).min()
+        if float(number).is_integer():
+            close &= (states != np.round(states)) | (distance == 0)  # two whole numbers differ for real
+        return np.flatnonzero(close).tolist()
+
+    def _nearest(self, value: object) -> str:
+        number = _spelling(value) if isinstance(value, State) else ""
+        if self.is_numeric and not isinstance(number, str) and abs(number) <= 1e300:
+            return f" (the nearest is {self.states[int(np.abs(self.numbers - number).argmin())]!r})"
+        return suggestion(value, self.states)
+
+
+def unknown_variable(name: object, names: Iterable[str], holder: str = "the network") -> UnknownVariable:
+    """Return the error for a name that is not among ``names``."""
+    names = list(names)
+    return UnknownVariable(
+        f"{holder} has no variable {name!r}{suggestion(name, names)}; its variables are {listing(names)}"
+    )
+
+
+def name_list(names: str | Iterable[str]) -> list[str]:
+    """Return one name or several as a list, with none repeated."""
+    if isinstance(names, str):
+        return [names]
+    if isinstance(names, Mapping) or not isinstance(names, Iterable):
+        raise ModelError(f"expected a variable's name or a list of names, not {names!r}")
+    listed = list(names)
+    for name in listed:
+        if not isinstance(name, str):
+            raise UnknownVariable(f"a variable is named by a string, not by {name!r}")
+    if len(set(listed)) < len(listed):
+        raise ModelError(f"{Counter(listed).most_common(1)[0][0]!r} is named twice")
+    # A set's order changes from one process to the next.
+    return sorted(listed) if isinstance(names, set | frozenset) else listed
+
+
+def is_state_set(value: object) -> bool:
+    """Whether ``value`` is a collection of states rather than one."""
+    return isinstance(value, Set | list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _plain_state(name: str, state: Any) -> State:
+    if isinstance(state, np.generic):
+        state = state.item()
+    if not isinstance(state, State) or state != state:
+        raise ModelError(f"a state of {name!r} must be a string, boolean, integer or float, not {state!r}")
+    return state
+
+
+def _spelling(value: State) -> str | float:
+    """Return what is left of a value once its type, letter case and outer spaces are put aside."""
+    if not isinstance(value, str | bool):
+        return value
+    text = unicodedata.normalize("NFC", str(value)).strip().casefold()
+    if len(text) > 100 or not _SIGNED_NUMBER.fullmatch(text):
+        return text
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    return number if math.isfinite(number := float(text)) or "inf" in text else text
+
+
+def _truth(value: State) -> bool | None:
+    spelling = _spelling(value)
+    if isinstance(spelling, str):
+        return _TRUTHS.get(spelling)
+    return bool(spelling) if spelling in (0, 1) else None
