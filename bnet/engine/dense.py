@@ -1,0 +1,180 @@
+"""The NumPy executor: a plan bound to evidence, and the questions that it answers.
+
+Underflow: no table entry or weight is above 1, so no number in a run is, and nor is the derivative of the
+total by any of them. Whatever underflows therefore changes the total by under 1e-300. A run in plain
+probabilities whose total is far above that is right; any other is redone in logs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bnet.engine.algebra import LOG, MAX, REAL, Algebra, Values
+from bnet.engine.passes import backward, forward, walk_back
+from bnet.engine.plan import Plan
+from bnet.engine.problem import Array, Model, Table
+from bnet.progress import track
+
+FLOOR = 1e-150  # with a total above this, every posterior above 1e-150 keeps all its digits
+PLENTY = 1e-15  # and above this, every posterior that a double can hold does
+
+_ALL = slice(None)
+
+
+class Gradients(NamedTuple):
+    """The derivative of P(evidence) by each entry of each table: ``tables[v] * exp(log_scale)``.
+
+    Tables that sum out to one are left out. ``log_scale`` is ``log_evidence`` unless that is -inf.
+    """
+
+    log_evidence: float
+    log_scale: float
+    tables: dict[int, Array]
+
+
+class Job:
+    """A plan whose leaves are ``sources`` with the observed ``states`` sliced in."""
+
+    __slots__ = ("plan", "sources", "states")
+
+    def __init__(self, plan: Plan, sources: list[Table], states: dict[int, int]) -> None:
+        self.plan = plan
+        self.sources = sources
+        self.states = states
+
+    def parts(self) -> Iterable[dict[int, int]]:
+        """Return the fixed states for each run of the plan: one run, unless it is sliced."""
+        sliced = self.plan.sliced
+        if not sliced:
+            return (self.states,)
+        cases = product(*[range(self.plan.cards[v]) for v in sliced])
+        return track(
+            ({**self.states, **dict(zip(sliced, case))} for case in cases), "Slices", self.plan.parts
+        )
+
+    def run(self, states: dict[int, int], algebra: Algebra, *, keep: bool, best: bool = False) -> list[Any]:
+        """Run one part forward; see `passes.forward`."""
+        get = states.get
+        leaves = [
+            table if len(scope) == len(left) else table[tuple([get(v, _ALL) for v in scope])]
+            for (scope, table), left in zip(self.sources, self.plan.scopes)
+        ]
+        if algebra is not REAL:
+            leaves = [algebra.lift(leaf) for leaf in leaves]
+        return forward(self.plan, leaves, algebra, keep=keep, best=best)
+
+    def total(self, algebra: Algebra) -> Values:
+        """Return the plan's last table, summed over the parts."""
+        total = None
+        for states in self.parts():
+            part = self.run(states, algebra, keep=False)[-1]
+            total = part if total is None else algebra.plus(total, part)
+        return np.asarray(total)
+
+    def can_underflow(self) -> bool:
+        """Whether the product of every table's least positive entry is too small for a double."""
+        least = (table.min(where=table > 0, initial=1.0) for _, table in self.sources)
+        return sum(map(math.log10, least)) < -300
+
+
+def joint(job: Job) -> tuple[Array, float]:
+    """Return the normalised last table and the log of its total, which is -inf for impossible evidence."""
+    table = job.total(REAL)
+    total = float(np.add.reduce(table, None))
+    # Under a small total, an entry that is zero or nearly so may have underflowed.
+    if total > PLENTY or (total > FLOOR and table.min() > 1e-290) or not job.can_underflow():
+        return (table / total, math.log(total)) if total else (table, -math.inf)
+    logs = job.total(LOG)
+    if (top := float(logs.max())) == -math.inf:
+        return logs, top
+    table = np.exp(logs - top)
+    total = float(table.sum())
+    return table / total, top + math.log(total)
+
+
+def marginals(job: Job, model: Model) -> tuple[Array, float]:
+    """Return the posterior of every state, laid end to end, and the log of the total."""
+    flat, total = state_totals(job, model, REAL)
+    starts = model.offsets[:-1]
+    if total > FLOOR or not job.can_underflow():
+        if not total:
+            return flat, -math.inf
+        total = math.log(total)
+    else:
+        flat, total = state_totals(job, model, LOG)
+        if total == -math.inf:
+            return flat, total
+        flat = np.exp(flat - np.maximum.reduceat(flat, starts).repeat(model.cards))
+    flat /= np.add.reduceat(flat, starts).repeat(model.cards)
+    return flat, total
+
+
+def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float]:
+    """Return the plan's total with each state in turn held fixed, and the total itself."""
+    plan, offsets = job.plan, model.offsets
+    homes = plan.homes
+    flat, total = np.full(offsets[-1], algebra.zero), algebra.zero
+    for states in job.parts():
+        tables = job.run(states, algebra, keep=True)
+        weight = float(tables[-1])
+        if algebra is REAL and weight == 0:
+            continue
+        part = np.full(offsets[-1], algebra.zero)
+        part[[offsets[v] + state for v, state in states.items()]] = weight
+        for table, values, gradient in backward(plan, tables, algebra, homes):
+            scope = plan.scopes[table]
+            belief = algebra.times(values, gradient)
+            for v in homes[table]:
+                axis = scope.index(v)
+                others = (*range(axis), *range(axis + 1, len(scope)))
+                part[offsets[v] : offsets[v + 1]] = algebra.plus.reduce(belief, others) if others else belief
+        flat, total = algebra.plus(flat, part), algebra.plus(total, weight)
+    return flat, float(total)
+
+
+def gradients(job: Job, variables: Sequence[int]) -> Gradients:
+    """Differentiate the total by the first leaves, which are the tables of ``variables``."""
+    total, tables = _differentiated(job, len(variables), REAL)
+    if total > FLOOR or not job.can_underflow():
+        scale = total or 1.0
+        log_total = math.log(total) if total else -math.inf
+        return Gradients(log_total, math.log(scale), {v: t / scale for v, t in zip(variables, tables)})
+    total, tables = _differentiated(job, len(variables), LOG)
+    scale = total if total > -math.inf else max(max(float(table.max()) for table in tables), -1e300)
+    # The derivative by an entry that is zero can be past the range of doubles.
+    return Gradients(total, scale, {v: np.exp(np.minimum(t - scale, 700)) for v, t in zip(variables, tables)})
+
+
+def best(job: Job) -> tuple[dict[int, int], float]:
+    """Return the best states of the plan's maximised variables, with the observed, and their log weight."""
+    if job.plan.first_max:
+        found = max(_best_of_parts(job, REAL), key=lambda found: found[1])
+        if found[1] > math.log(FLOOR) or not job.can_underflow():
+            return found
+    return max(_best_of_parts(job, LOG), key=lambda found: found[1])
+
+
+def _differentiated(job: Job, n_tables: int, algebra: Algebra) -> tuple[float, list[Array]]:
+    total = algebra.zero
+    sums = [np.full(table.shape, algebra.zero) for _, table in job.sources[:n_tables]]
+    for states in job.parts():
+        tables = job.run(states, algebra, keep=True)
+        total = algebra.plus(total, tables[-1])
+        for leaf, _, gradient in backward(job.plan, tables, algebra, range(n_tables)):
+            cells = tuple([states.get(v, _ALL) for v in job.sources[leaf][0]])
+            sums[leaf][cells] = algebra.plus(sums[leaf][cells], gradient)
+    return float(total), sums
+
+
+def _best_of_parts(job: Job, algebra: Algebra) -> Iterator[tuple[dict[int, int], float]]:
+    for states in job.parts():
+        tables = job.run(states, algebra, keep=True, best=True)
+        picked = walk_back(job.plan, tables, MAX, 1, lambda weights, rows: weights.argmax(axis=1)[rows])
+        weight = float(tables[-1])
+        del tables  # before the next part allocates its own
+        yield {**states, **{v: int(state[0]) for v, state in picked.items()}}, weight

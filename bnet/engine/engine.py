@@ -1,0 +1,111 @@
+"""The engine's front door: each question about one case, sent to the executor that suits it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from bnet.engine import dense
+from bnet.engine.jobs import Jobs, Kind
+from bnet.engine.problem import Array, Evidence, Limits, Model, Scope
+from bnet.engine.witness import Witness
+from bnet.errors import ImpossibleEvidence, TooLarge, size_text
+
+
+class Engine:
+    """Answers questions about one model. Safe to share between threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.jobs = Jobs(model)
+        self._witness = Witness(model)
+
+    def compile(self) -> None:
+        """Pay now for the fastest path."""
+
+    def job(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> dense.Job:
+        """Return a dense job for a question. No target may be observed, or have only one state."""
+        evidence = self.complete(evidence)
+        return self.jobs.job(self.jobs.recipe(kind, targets, evidence, limits), evidence)
+
+    def complete(self, evidence: Evidence) -> Evidence:
+        """Add the variables that have only one state to the observed."""
+        return evidence.observing(self.model.constants) if self.model.constants else evidence
+
+    def log_evidence(self, evidence: Evidence, limits: Limits) -> float:
+        """Return the log of P(evidence), which is -inf if it is impossible."""
+        if not evidence.states and not evidence.factors:
+            return evidence.log_scale
+        return dense.joint(self.job("joint", (), evidence, limits))[1] + evidence.log_scale
+
+    def joint(
+        self, targets: Scope, evidence: Evidence, limits: Limits
+    ) -> tuple[Array, float | Callable[[], float]]:
+        """Return the targets' joint posterior, and the log of P(evidence) or a function that gives it."""
+        evidence = self.complete(evidence)
+        states = evidence.states
+        if not states.keys().isdisjoint(targets):
+            shape = [self.model.cards[v] for v in targets]
+            if (n_bytes := 8 * math.prod(shape)) > limits.memory:
+                raise TooLarge(f"the answer alone takes {size_text(n_bytes)}; ask about fewer variables")
+            free, log_evidence = self.joint(tuple([v for v in targets if v not in states]), evidence, limits)
+            table = np.zeros(shape)
+            table[tuple([states.get(v, slice(None)) for v in targets])] = free
+            return table, log_evidence
+        if self._witness.proves(evidence):
+            table = (
+                dense.joint(self.job("posterior", targets, evidence, limits))[0] if targets else np.ones(())
+            )
+            return table, partial(self.log_evidence, evidence, limits)
+        table, log_total = dense.joint(self.job("joint", targets, evidence, limits))
+        return table, _possible(log_total) + evidence.log_scale
+
+    def marginals(self, evidence: Evidence, limits: Limits) -> tuple[Array, float]:
+        """Return the posterior of every state, laid end to end, and the log of P(evidence)."""
+        flat, log_total = dense.marginals(self.job("all", (), evidence, limits), self.model)
+        return flat, _possible(log_total) + evidence.log_scale
+
+    def gradients(self, evidence: Evidence, limits: Limits) -> dense.Gradients:
+        """Differentiate P(evidence) by the table entries. The evidence may be impossible."""
+        evidence = self.complete(evidence)
+        if not evidence.states and not evidence.factors:
+            return dense.Gradients(evidence.log_scale, evidence.log_scale, {})
+        recipe = self.jobs.recipe("ancestral", (), evidence, limits)
+        log_total, log_scale, tables = dense.gradients(self.jobs.job(recipe, evidence), recipe.variables)
+        return dense.Gradients(log_total + evidence.log_scale, log_scale + evidence.log_scale, tables)
+
+    def mpe(self, evidence: Evidence, limits: Limits) -> tuple[Sequence[int], float]:
+        """Return every variable's state in the best full assignment, and its log joint with the evidence."""
+        found, log_weight = dense.best(self.tie_broken(self.job("all", (), evidence, limits)))
+        _possible(log_weight)
+        states = [found[v] for v in range(len(found))]
+        return states, self.model.log_weight(states, evidence)
+
+    def map(self, targets: Scope, evidence: Evidence, limits: Limits) -> tuple[Sequence[int], float]:
+        """Return the targets' jointly best states, summing out the rest, and their log joint likewise."""
+        evidence = self.complete(evidence)
+        free = tuple(sorted(set(targets).difference(evidence.states)))
+        if free:
+            recipe = self.jobs.recipe("best", free, evidence, limits)
+            weighted = {leaf for leaf, v in enumerate(recipe.variables) if v in free}
+            found, log_weight = dense.best(self.tie_broken(self.jobs.job(recipe, evidence), weighted))
+            _possible(log_weight)
+            evidence = evidence.observing({v: found[v] for v in free})
+        return [evidence.states[v] for v in targets], _possible(self.log_evidence(evidence, limits))
+
+    def tie_broken(self, job: dense.Job, leaves: set[int] | None = None) -> dense.Job:
+        """Weight some leaves (by default all the model's tables) so that no two assignments tie."""
+        model = self.model
+        for leaf in range(len(model.cards)) if leaves is None else leaves:
+            scope, table = job.sources[leaf]
+            job.sources[leaf] = scope, table * model.tie_breakers[model.states_of(scope[-1])]
+        return job
+
+
+def _possible(log_total: float) -> float:
+    if log_total == -math.inf:
+        raise ImpossibleEvidence
+    return log_total

@@ -1,0 +1,70 @@
+"""From a question to a dense job: prune, look the plan up or search for one, and bind the evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from bnet.engine import dense, planner, prune
+from bnet.engine.cache import Cache
+from bnet.engine.plan import Plan
+from bnet.engine.problem import Evidence, Limits, Model, Scope
+from bnet.engine.slicing import fitted
+
+# joint: the targets' table, with P(evidence) as its total; posterior: the same up to a constant;
+# ancestral: both passes over the evidence's ancestors; all: both passes over every table;
+# best: the maximum over the targets of the sum over the rest.
+Kind = Literal["joint", "posterior", "ancestral", "all", "best"]
+
+_CACHED_TABLES = 40_000  # some 15 MB
+
+
+class Recipe(NamedTuple):
+    """A plan, and its leaves: the tables of ``variables``, then the evidence's at these positions."""
+
+    plan: Plan
+    variables: Sequence[int]
+    factors: Sequence[int]
+
+
+class Jobs:
+    """Makes one model's jobs. Plans are cached by what is observed, never by the values seen."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._recipes: Cache[Recipe] = Cache(_CACHED_TABLES)
+
+    def recipe(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
+        """Return the plan for a question. No target may be observed."""
+        shapes = tuple([scope for scope, _ in evidence.factors]) if evidence.factors else ()
+        key = (kind, targets, frozenset(evidence.states), shapes, limits)
+        recipe = self._recipes.get(key)
+        if recipe is None:
+            recipe = self._planned(kind, targets, evidence, limits)
+            self._recipes.put(key, recipe, len(recipe.plan.scopes) + len(evidence.states) // 8 + 4)
+        return recipe
+
+    def job(self, recipe: Recipe, evidence: Evidence) -> dense.Job:
+        """Bind a recipe to evidence of the pattern that it was made for."""
+        scopes, tables = self._model.scopes, self._model.tables
+        sources = [(scopes[v], tables[v]) for v in recipe.variables]
+        sources += [evidence.factors[position] for position in recipe.factors]
+        return dense.Job(recipe.plan, sources, evidence.states)
+
+    def _planned(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
+        model, observed = self._model, evidence.states.keys()
+        variables: Sequence[int]
+        factors: Sequence[int] = range(len(evidence.factors))
+        if kind == "posterior":
+            variables, factors = prune.requisite(model, targets, evidence)
+        elif kind == "all":
+            variables = range(len(model.cards))
+        else:
+            variables = sorted(prune.relevant(model, targets, evidence))
+        scopes = [model.scopes[v] for v in variables] + [evidence.factors[i][0] for i in factors]
+        leaves = [s if observed.isdisjoint(s) else tuple([v for v in s if v not in observed]) for s in scopes]
+        if kind == "best":
+            plan = planner.search(model, leaves, (), late=frozenset(targets))
+        else:
+            plan = planner.search(model, leaves, targets)
+        return Recipe(fitted(plan, limits, backward=kind not in ("joint", "posterior")), variables, factors)

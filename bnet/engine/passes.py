@@ -1,0 +1,128 @@
+"""The three ways through a plan: forward, backward, and the walk back that picks states."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnet.engine.algebra import MAX, REAL, Algebra, Values
+from bnet.engine.plan import Plan
+from bnet.progress import track
+
+States = NDArray[np.intp]
+
+_LONG = 10**8  # cells from which a pass is worth a progress bar
+_WALK_CELLS = 1 << 20
+
+
+def forward(plan: Plan, leaves: list[Any], algebra: Algebra, *, keep: bool, best: bool = False) -> list[Any]:
+    """Run the steps, appending each result to ``leaves``. Unless ``keep``, only the last table survives.
+
+    With ``best``, the tables become logs at ``plan.first_max``, and the steps from there on maximise.
+    """
+    tables, scopes = leaves, plan.scopes
+    switch = plan.n_leaves + plan.first_max if best else -1
+    steps = track(plan.steps, "Eliminating", len(plan.steps)) if plan.cells > _LONG else plan.steps
+    for inputs, _, subscripts in steps:
+        if len(tables) == switch:
+            if algebra is REAL:
+                for table in {t for later, _, _ in plan.steps[plan.first_max :] for t in later if t < switch}:
+                    tables[table] = MAX.lift(tables[table])
+            algebra = MAX
+        if subscripts is not None:
+            result = algebra.einsum(subscripts[:-1], subscripts[-1], [tables[table] for table in inputs])
+        elif len(inputs) == 1:
+            result = algebra.total(tables[inputs[0]], scopes[inputs[0]], scopes[len(tables)])
+        else:
+            a, b = inputs
+            result = algebra.contract(tables[a], scopes[a], tables[b], scopes[b], scopes[len(tables)])
+        if not keep or len(tables) < switch:
+            for table in inputs:
+                tables[table] = None
+        tables.append(result)
+    return tables
+
+
+def backward(
+    plan: Plan, tables: list[Any], algebra: Algebra, wanted: Collection[int]
+) -> Iterator[tuple[int, Values, Values]]:
+    """Yield each wanted table's number, its values, and the derivative of the plan's total by each cell.
+
+    ``tables`` come from `forward`, and are freed on the way.
+    """
+    scopes, n_leaves = plan.scopes, plan.n_leaves
+    gradients = {len(tables) - 1: np.asarray(algebra.one)}
+    results = range(len(tables) - 1, n_leaves - 1, -1)
+    for result in track(results, "Propagating", len(results)) if plan.cells > _LONG else results:
+        inputs, _, subscripts = plan.steps[result - n_leaves]
+        above = gradients.pop(result)
+        for position, table in enumerate(inputs):
+            if table < n_leaves and table not in wanted:
+                continue
+            others = [*inputs[:position], *inputs[position + 1 :]]
+            scope = scopes[table]
+            if subscripts is not None:
+                own, rest = subscripts[position], subscripts[:position] + subscripts[position + 1 :]
+                operands = [*[tables[other] for other in others], above]
+                if own.strip("".join(rest)):  # an axis that only this table has: the gradient is flat on it
+                    rest.append(own)
+                    operands.append(np.full(tables[table].shape, algebra.one))
+                gradient = algebra.einsum(rest, own, operands)
+            else:
+                reach = {v for other in (*others, result) for v in scopes[other]}
+                varying = tuple([v for v in scope if v in reach])
+                if others:
+                    other = others[0]
+                    gradient = algebra.contract(above, scopes[result], tables[other], scopes[other], varying)
+                else:
+                    gradient = algebra.total(above, scopes[result], varying)
+                if len(varying) < len(scope):
+                    spread = tuple([slice(None) if v in reach else None for v in scope])
+                    gradient = np.broadcast_to(gradient[spread], tables[table].shape)
+            if table >= n_leaves:
+                gradients[table] = gradient
+            if table in wanted:
+                yield table, tables[table], gradient
+        for table in inputs:
+            tables[table] = None
+
+
+def walk_back(
+    plan: Plan, tables: list[Any], algebra: Algebra, n: int, choose: Callable[[Values, States], States]
+) -> dict[int, States]:
+    """Pick ``n`` assignments of the variables that the steps from ``plan.first_max`` on eliminate.
+
+    At each step, ``choose(weights, rows)`` picks for each assignment a column of its row of ``weights``.
+    """
+    states: dict[int, States] = {}
+    for step in reversed(range(plan.first_max, len(plan.steps))):
+        if not (free := plan.eliminated[step]):
+            continue
+        inputs, cells, _ = plan.steps[step]
+        known = plan.scopes[plan.n_leaves + step]
+        shape = [plan.cards[v] for v in free]
+        width = cells // plan.sizes[plan.n_leaves + step]
+        options = np.unravel_index(np.arange(width), shape)
+        picks = np.empty(n, np.intp)
+        # Tabulate every case of the known variables if that is less than one for each assignment.
+        tabulate = cells <= min(n * width, _WALK_CELLS)
+        chunk = n if tabulate else max(1, _WALK_CELLS // width)
+        for start in range(0, n, chunk):
+            cases = [states[v][start : start + chunk] for v in known]
+            rows = np.arange(min(chunk, n - start))
+            if not known:
+                rows *= 0
+            elif tabulate:
+                known_shape = [plan.cards[v] for v in known]
+                rows = np.ravel_multi_index(cases, known_shape)
+                cases = list(np.unravel_index(np.arange(cells // width), known_shape))
+            index = dict(zip(free + known, (*options, *[case[:, None] for case in cases])))
+            weights = np.asarray(algebra.one)
+            for table in inputs:
+                weights = algebra.times(weights, tables[table][tuple([index[v] for v in plan.scopes[table]])])
+            picks[start : start + chunk] = choose(weights.reshape(-1, width), rows)
+        states.update(zip(free, np.unravel_index(picks, shape) if len(free) > 1 else [picks]))
+    return states

@@ -1,0 +1,60 @@
+"""Which tables a question needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from bnet.engine.problem import Evidence, Model
+
+
+def ancestors(model: Model, variables: Iterable[int]) -> set[int]:
+    """Return the variables and all their ancestors. Every other table sums to one."""
+    scopes = model.scopes
+    found = set(variables)
+    queue = list(found)
+    for v in queue:
+        for parent in scopes[v]:
+            if parent not in found:
+                found.add(parent)
+                queue.append(parent)
+    return found
+
+
+def relevant(model: Model, targets: Iterable[int], evidence: Evidence) -> set[int]:
+    """Return the variables whose tables bear on the targets or on the probability of the evidence."""
+    mentioned = [*targets, *evidence.states]
+    for scope, _ in evidence.factors:
+        mentioned += scope
+    return ancestors(model, mentioned)
+
+
+def requisite(model: Model, targets: Sequence[int], evidence: Evidence) -> tuple[list[int], list[int]]:
+    """Return the tables, and the positions of the evidence's factors, that can move the targets.
+
+    The rest only scale the answer. They may scale it by zero, so use this on evidence known to be possible.
+    """
+    unvisited = relevant(model, targets, evidence)
+    scopes, mentions = model.scopes, model.mentions
+    factors_of: dict[int, list[int]] = {}
+    for position, (scope, _) in enumerate(evidence.factors):
+        for v in scope:
+            factors_of.setdefault(v, []).append(position)
+    tables: list[int] = []
+    factors: set[int] = set()
+    seen = {*targets, *evidence.states}
+    queue = list(targets)
+    for v in queue:
+        reached: list[int] = []
+        for table in mentions[v]:
+            if table in unvisited:
+                unvisited.remove(table)
+                tables.append(table)
+                reached += scopes[table]
+        if v in factors_of:
+            factors.update(factors_of[v])
+            reached += [u for position in factors_of[v] for u in evidence.factors[position][0]]
+        for u in reached:
+            if u not in seen:
+                seen.add(u)
+                queue.append(u)
+    return tables, sorted(factors)
