@@ -1,0 +1,55 @@
+"""Fast exact inference in discrete Bayesian networks.
+
+>>> import bnet
+>>> round(bnet.example("tcp").ask("p(L|R)"), 5)
+0.83612
+"""
+
+from bnet.catalog import example, examples
+from bnet.errors import (
+    BnetError,
+    BnetWarning,
+    DataError,
+    ImpossibleEvidence,
+    ModelError,
+    ParseError,
+    TooLarge,
+    UnknownState,
+    UnknownVariable,
+)
+from bnet.model.evidence import likelihood, where
+from bnet.model.factor import Factor
+from bnet.model.noisy import noisy_max, noisy_or
+from bnet.model.variable import Variable
+from bnet.network.facade import Builder, Network, from_networkx, from_pgmpy, load
+from bnet.tasks.explain import Explanation
+from bnet.tasks.results import Distribution
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BnetError",
+    "BnetWarning",
+    "Builder",
+    "DataError",
+    "Distribution",
+    "Explanation",
+    "Factor",
+    "ImpossibleEvidence",
+    "ModelError",
+    "Network",
+    "ParseError",
+    "TooLarge",
+    "UnknownState",
+    "UnknownVariable",
+    "Variable",
+    "example",
+    "examples",
+    "from_networkx",
+    "from_pgmpy",
+    "likelihood",
+    "load",
+    "noisy_max",
+    "noisy_or",
+    "where",
+]

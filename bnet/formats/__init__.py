@@ -1,0 +1,1 @@
+"""Text to model and back, one file for each format. `registry` is the way in."""

@@ -1,0 +1,76 @@
+"""Networks to and from pgmpy, whose tables have the child's axis first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bnet.errors import ModelError
+from bnet.model.builder import DagBuilder
+from bnet.model.dag import Dag
+from bnet.model.factor import Factor, wrap
+from bnet.model.finding import Finding
+from bnet.model.variable import Variable
+
+
+def to_model(dag: Dag, findings: Sequence[Finding]) -> Any:
+    """Return a pgmpy network in which each finding is a true/false child of its variables.
+
+    The child is named by the finding's label, and observing it as True applies the finding.
+    """
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    cpts = [*dag.cpts.values(), *map(_as_child, findings)]
+    model = DiscreteBayesianNetwork()
+    model.name = dag.name
+    model.add_nodes_from([cpt.names[-1] for cpt in cpts])
+    model.add_edges_from([(parent, cpt.names[-1]) for cpt in cpts for parent in cpt.names[:-1]])
+    for cpt in cpts:
+        *parents, child = cpt.variables
+        model.add_cpds(
+            TabularCPD(
+                child.name,
+                len(child),
+                cpt.array.reshape(-1, len(child)).T.copy(),
+                evidence=[parent.name for parent in parents] or None,
+                evidence_card=[len(parent) for parent in parents] or None,
+                state_names={variable.name: list(variable.states) for variable in cpt.variables},
+            )
+        )
+    return model
+
+
+def from_model(model: Any) -> Dag:
+    """Read a pgmpy DiscreteBayesianNetwork. Names that are not strings become strings."""
+    if not hasattr(model, "cpds") or not hasattr(model, "predecessors"):
+        raise ModelError(f"from_pgmpy needs a DiscreteBayesianNetwork, not {type(model).__name__}")
+    cpds = {cpd.variable: cpd for cpd in model.cpds}
+    for node in model.nodes:
+        if not hasattr(cpds.get(node), "state_names"):
+            raise ModelError(f"{node!r} has no TabularCPD in the pgmpy model")
+    variables = {node: Variable(str(node), cpds[node].state_names[node]) for node in model.nodes}
+    builder = DagBuilder(str(model.name))
+    for node, variable in variables.items():
+        cpd = cpds[node]
+        parents = cpd.variables[1:]
+        if set(parents) != set(model.predecessors(node)):
+            raise ModelError(f"the CPD of {node!r} does not have the node's parents in the pgmpy model")
+        table = np.moveaxis(np.asarray(cpd.values), 0, -1)
+        for axis, parent in enumerate(parents):
+            # Each CPD has its own list of a parent's states, which need not be in the parent's order.
+            theirs = list(cpd.state_names[parent])
+            if set(theirs) != set(variables[parent].states):
+                raise ModelError(f"the CPDs of {node!r} and {parent!r} give {parent!r} different states")
+            table = table.take([theirs.index(state) for state in variables[parent].states], axis)
+        builder.add(variable.name, variable.states, map(str, parents), table=table)
+    return builder._dag()
+
+
+def _as_child(finding: Finding) -> Factor:
+    weights = finding.factor().array
+    chances = weights / max(1.0, weights.max())
+    child = Variable(finding.label, [False, True])
+    return wrap([*finding.variables, child], np.stack([1 - chances, chances], axis=-1))

@@ -1,0 +1,1 @@
+"""The facade: `Network`, whose short methods delegate to `tasks`. One file for each group of methods."""

@@ -1,0 +1,80 @@
+"""The labelled results of queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+from bnet.engine.problem import Array
+from bnet.model.distribution import BaseDistribution
+from bnet.model.variable import Variable, unknown_variable
+
+_MOST_SHOWN = 40
+_new = object.__new__
+
+
+class Distribution(BaseDistribution):
+    """A probability distribution over one or more variables.
+
+    ``d[state]`` is a probability, ``d.array`` holds them all (read-only), and ``d.states`` labels it.
+    """
+
+    __slots__ = ()
+
+
+class Marginals(Mapping[str, Distribution]):
+    """Every variable's distribution under the same evidence, by name."""
+
+    __slots__ = ("_flat", "_layout", "log_evidence")
+
+    def __init__(
+        self, layout: dict[str, tuple[tuple[Variable], slice]], flat: Array, log_evidence: float
+    ) -> None:
+        flat.setflags(False)  # type: ignore[call-arg]  # by keyword it takes three times as long
+        self._layout = layout
+        self._flat = flat
+        self.log_evidence = log_evidence
+
+    def __getitem__(self, name: str) -> Distribution:
+        # On a small network, labelling the answers costs more than computing them; hence no helper calls.
+        distribution = _new(Distribution)
+        try:
+            distribution.variables, states = self._layout[name]
+        except KeyError:
+            raise unknown_variable(name, self._layout) from None
+        distribution.array = self._flat[states]
+        distribution._log_evidence = self.log_evidence
+        return distribution
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._layout
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout)
+
+    def __len__(self) -> int:
+        return len(self._layout)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Marginals, (self._layout, self._flat, self.log_evidence)
+
+    def __repr__(self) -> str:
+        shown = [repr(self[name]) for name in islice(self, _MOST_SHOWN)]
+        return "\n".join(shown + [f"... and {len(self) - len(shown):,} more"] * (len(self) > len(shown)))
+
+
+@dataclass(frozen=True)
+class PlanSummary:
+    """What a question would cost.
+
+    ``order`` is the elimination order; ``width`` the most variables in one product, less one;
+    ``operations`` the cells of all products in a forward pass; ``peak_bytes`` the most memory that tables
+    take at once; ``sliced`` the variables conditioned on to stay under ``max_memory``.
+    """
+
+    order: tuple[str, ...] = field(repr=False)
+    width: int
+    operations: int
+    peak_bytes: int
+    sliced: tuple[str, ...] = ()
