@@ -12,13 +12,14 @@ from bnet.network.conversion import Conversion
 from bnet.network.diagnosis import Diagnosis
 from bnet.network.pictures import Pictures
 from bnet.network.questions import Questions
+from bnet.network.simulation import Simulation
 from bnet.network.tables import Tables
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class Network(Questions, Diagnosis, Tables, Pictures, Conversion):
+class Network(Questions, Diagnosis, Simulation, Tables, Pictures, Conversion):
     """A discrete Bayesian network. It is immutable, picklable, and safe to share between threads."""
 
 

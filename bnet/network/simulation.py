@@ -1,0 +1,37 @@
+"""Data that a network would produce, and whether given data looks like it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bnet.model.evidence import Given
+from bnet.network.questions import Limit
+from bnet.network.structure import Structure
+from bnet.progress import shown
+from bnet.tasks import sample
+from bnet.tasks.codec import limits_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Simulation(Structure):
+    """Data that a network would produce, and whether given data looks like it."""
+
+    def sample(
+        self,
+        n: int,
+        given: Given = None,
+        seed: int | None = 0,
+        *,
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> pd.DataFrame:
+        """Return ``n`` exact, independent draws as a pandas frame of categorical columns.
+
+        No draw is rejected, however unlikely ``given`` is. A seed always gives the same rows, and a
+        larger ``n`` only adds to them; ``seed=None`` gives new rows each time.
+        """
+        with shown(progress):
+            return sample.sample(self._codec, n, given, seed, limits_of(max_memory, max_operations))

@@ -1,0 +1,50 @@
+"""Exact draws from a network, as a frame or a block at a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bnet.engine.problem import Limits
+from bnet.engine.sampling import Codes, Sampler
+from bnet.errors import ImpossibleEvidence, TooLarge, size_text
+from bnet.model.evidence import Given
+from bnet.tasks.arguments import seed_of, whole_number
+from bnet.tasks.codec import Codec
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_FRAME_BYTES = 2**32
+
+
+def sample(codec: Codec, n: int, given: Given, seed: int | None, limits: Limits) -> pd.DataFrame:
+    """Return ``n`` draws as a frame of categorical columns."""
+    draws = sampler(codec, n, given, seed, limits)
+    n_bytes = int(n) * len(codec.variables) * draws.dtype.itemsize
+    if n_bytes > (most := max(MAX_FRAME_BYTES, limits.memory)):
+        raise TooLarge(
+            f"{int(n):,} rows would take {size_text(n_bytes)}, and the limit is {size_text(most)}; "
+            "raise max_memory, or write them to a file with 'bnet sample', which needs little memory"
+        )
+    return _frame(codec, draws.whole())
+
+
+def sampler(codec: Codec, n: int, given: Given, seed: int | None, limits: Limits) -> Sampler:
+    """Check the arguments and the evidence, and return what draws the rows."""
+    n, source = whole_number(n, "the number of rows", 0), seed_of(seed)
+    engine, evidence = codec.engine, codec.evidence(given)
+    job = engine.job("ancestral", (), evidence, limits) if evidence.states or evidence.factors else None
+    try:
+        return Sampler(engine.model, job, n, source)
+    except ImpossibleEvidence:
+        raise codec.impossible(given, limits) from None
+
+
+def _frame(codec: Codec, codes: Codes) -> pd.DataFrame:
+    import pandas as pd
+
+    columns = {
+        variable.name: pd.Categorical.from_codes(states, variable.states, validate=False)
+        for variable, states in zip(codec.variables, codes)
+    }
+    return pd.DataFrame(columns, copy=False)
