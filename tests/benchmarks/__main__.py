@@ -1,0 +1,138 @@
+"""Time bnet beside other libraries, or write the stored results into docs/performance.md."""
+
+import argparse
+import gzip
+import importlib.metadata
+import os
+import platform
+import re
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import bnet
+from bnet import catalog
+from bnet.errors import size_text
+from tests.benchmarks.cases import Workload
+from tests.benchmarks.isolation import Hosts
+from tests.benchmarks.libraries import MODULES
+from tests.benchmarks.results import Results, ratio_text, time_text
+
+NETWORK_JOBS = ["load", "question", "first", "repeated", "mpe", "score", "em", "sample"]
+JOBS = [*NETWORK_JOBS, "startup", "stream", "hard"]
+STREAMED_ROWS = (500_000, 5_000_000)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser("python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("step", nargs="?", choices=["run", "report"], default="run")
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    networks = list(catalog.BENCHMARKS)
+    parser.add_argument("--networks", nargs="+", choices=networks, default=networks, metavar="NAME")
+    parser.add_argument("--libraries", nargs="+", choices=MODULES, help="default: all that are installed")
+    parser.add_argument("--uai", type=Path, metavar="FOLDER", help="*.uai files, with .evid, .MAR and .PR")
+    default = Path.home() / ".cache" / "bnet" / "benchmarks.json"
+    parser.add_argument("--results", type=Path, default=default, metavar="FILE", help="default: %(default)s")
+    arguments = parser.parse_args()
+    if missing := set(arguments.libraries or ()) - set(versions(MODULES)):
+        parser.error(f"not installed: {', '.join(missing)}")
+    if arguments.uai and not any(arguments.uai.glob("*.uai")):
+        parser.error(f"{arguments.uai} holds no .uai file")
+    return arguments
+
+
+def versions(packages):
+    found = {"bnet": bnet.__version__}
+    for package in packages:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            found.setdefault(package, importlib.metadata.version(package))
+    return found
+
+
+def setup():
+    processor = platform.processor()
+    with suppress(OSError, TypeError):
+        processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    memory = size_text(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    hardware = f"{processor}, {os.cpu_count()} cores, {memory}, {platform.system()}"
+    return {"hardware": hardware, "Python": platform.python_version()} | versions(
+        [*MODULES, "numpy", "numba", "pandas"]
+    )
+
+
+def workload(name, folder):
+    path = folder / f"{name}.bif"
+    path.write_bytes(gzip.decompress(catalog.path_of(name).read_bytes()))
+    return Workload(bnet.example(name), path)
+
+
+def tasks(arguments, folder):
+    """Yield each job with the name of its row and what it works on."""
+    jobs = [job for job in NETWORK_JOBS if job in arguments.jobs]
+    for name in arguments.networks if jobs else ():
+        work = workload(name, folder)
+        yield from ((job, name, work) for job in jobs)
+    if "startup" in arguments.jobs:
+        yield "startup", "tcp", None
+    if "stream" in arguments.jobs:
+        work = workload("alarm", folder)
+        target, columns = work.scoring()
+        header, block = work.frame(work.with_blanks(columns, 10_000)).to_csv(index=False).split("\n", 1)
+        for rows in STREAMED_ROWS:
+            with (folder / "cases.csv").open("w") as stream:
+                stream.writelines([header, "\n", *[block] * (rows // 10_000)])
+            yield "stream", f"{rows:,} rows", (folder / "cases.csv", target, rows)
+    if "hard" in arguments.jobs and arguments.uai:
+        yield from (("hard", path.stem, path) for path in sorted(arguments.uai.glob("*.uai")))
+
+
+def summary(results, job, name, library):
+    if fault := results.fault(job, name, library):
+        return f"{library}: {fault}"
+    cell = results.cell(job, name, library)
+    notes = [f"{cell['rows']:,} rows"] if "rows" in cell else []
+    if library != "bnet":
+        ratio = results.ratio(job, name, [library])
+        return f"{library} {time_text(cell['seconds'])}" + (f" [{ratio_text(ratio)}]" if ratio else "")
+    notes += [f"{key} {time_text(cell[key])}" for key in ("compile_seconds", "baseline") if key in cell]
+    notes = ", ".join([size_text(cell["peak_bytes"]), *notes]).replace("_seconds", "")
+    return f"bnet {time_text(cell['seconds'])} ({notes})"
+
+
+def run(arguments, results):
+    """Measure and print each cell. Return whether bnet did every job and agreed with every peer."""
+    libraries = arguments.libraries or list(versions(MODULES))
+    results.setup |= setup()
+    sound = True
+    with Hosts() as hosts, tempfile.TemporaryDirectory() as folder:
+        for job, name, work in tasks(arguments, Path(folder)):
+            start = time.monotonic()
+            if not (takers := [library for library in libraries if job in MODULES[library]]):
+                continue
+            for library in takers:
+                results.add(job, name, library, hosts.measure(library, MODULES[library][job], job, work))
+            if job == "load":
+                results.file_bytes[name] = work.path.stat().st_size
+            results.save()
+            shown = [library for library in MODULES if results.cell(job, name, library)]
+            faults = {library: results.fault(job, name, library) for library in shown}
+            sound &= not faults.get("bnet") and "answers differ" not in faults.values()
+            line = " | ".join(summary(results, job, name, library) for library in shown)
+            print(f"{name:11}{job:9}{time.monotonic() - start:3.0f} s  {line}", flush=True)
+    return sound
+
+
+def main():
+    arguments = parse_arguments()
+    results = Results(arguments.results)
+    if arguments.step == "report":
+        pass
+    else:
+        sound = run(arguments, results)
+        sys.exit(not sound)
+
+
+if __name__ == "__main__":
+    main()

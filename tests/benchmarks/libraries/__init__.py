@@ -1,0 +1,12 @@
+"""One module for each host process. A job is a function of a workload, a stopwatch and perhaps a variant."""
+
+# For each library, the module that does each of its jobs.
+MODULES = {
+    "bnet": dict.fromkeys(["load", "question", "first", "startup", "hard", "stream"], "bnet_cold")
+    | dict.fromkeys(["repeated", "mpe", "score", "em", "sample"], "bnet_warm"),
+    "pyagrum": dict.fromkeys(
+        ["load", "question", "first", "repeated", "score", "em", "sample"], "with_pyagrum"
+    ),
+    "pgmpy": dict.fromkeys(["load", "question"], "with_pgmpy"),
+    "compiled-knowledge": {"repeated": "with_compiled_knowledge"},
+}

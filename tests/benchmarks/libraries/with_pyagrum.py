@@ -1,0 +1,127 @@
+"""pyAgrum's jobs. Each variant is timed, and the fastest counts."""
+
+import itertools
+import os
+
+import pandas as pd
+import pyagrum as gum
+
+ENGINES = {
+    "lazy": gum.LazyPropagation,
+    "shafer-shenoy": gum.ShaferShenoyInference,
+    "ve": gum.VariableElimination,
+}
+_REUSED = [f"{engine} reused" for engine in ENGINES]
+_NEW = [f"{engine} new" for engine in ENGINES]
+VARIANTS = {
+    "question": _REUSED + _NEW,
+    "first": _NEW,
+    "repeated": _REUSED,
+    "score": _REUSED + _NEW,
+    "sample": ["through CSV", "to_pandas"],
+}
+
+
+def _network(net):
+    """Build from bnet's tables: pyAgrum reads BIF numbers in single precision, and cannot read them all."""
+    bn = gum.BayesNet()
+    for name, variable in net.variables.items():
+        bn.add(gum.LabelizedVariable(name, name, list(variable.states)))
+    bn.beginTopologyTransformation()
+    for name in net.variables:
+        for parent in reversed(net.parents(name)):
+            bn.addArc(parent, name)
+    bn.endTopologyTransformation()
+    for name in net.variables:
+        assert bn.cpt(name).names[::-1] == net.cpt(name).names
+        bn.cpt(name).fillWith(net.cpt(name).array.flatten())
+    return bn
+
+
+def _table(bn, net, name):
+    axes = bn.cpt(name).names[::-1]
+    return bn.cpt(name).toarray().transpose([axes.index(n) for n in net.cpt(name).names])
+
+
+def _engines(bn, variant):
+    """Return a function that gives the engine for the next call."""
+    kind, lifetime = variant.split()
+    if lifetime == "new":
+        return lambda: ENGINES[kind](bn)
+    engine = ENGINES[kind](bn)
+    return lambda: engine
+
+
+def _posterior(engine, target, given):
+    engine.setEvidence(given)
+    engine.setTargets({target})
+    return [engine.posterior(target).toarray()]
+
+
+def load(work, watch):
+    paths = itertools.repeat(os.fspath(work.path))
+    watch.repeat(gum.loadBN, paths, lambda bn: [_table(bn, work.net, name) for name in work.names])
+
+
+def question(work, watch, variant):
+    engine = _engines(_network(work.net), variant)
+    watch.each(lambda case: _posterior(engine(), *case), work.questions())
+
+
+def first(work, watch, variant):
+    bn = _network(work.net)
+    next_engine, nodes = _engines(bn, variant), [bn.idFromName(name) for name in work.names]
+
+    def marginals(given):
+        engine = next_engine()
+        engine.updateEvidence(given)  # unlike setEvidence, it keeps a reused engine's junction tree
+        engine.makeInference()
+        return [engine.posterior(node).toarray() for node in nodes]
+
+    watch.repeat(marginals, work.leaf_cases())
+
+
+repeated = first  # only the variants differ
+
+
+def score(work, watch, variant):
+    """The loop is spared the frames: it takes ready dicts, and gives arrays."""
+    engine = _engines(_network(work.net), variant)
+    target, columns = work.scoring()
+    rows = min(1000, 100_000 // len(work.names))
+    codes = work.with_blanks(columns, rows)
+    cases = (work.evidence(codes, columns, row) for row in range(rows))
+    watch.repeat(lambda given: _posterior(engine(), target, given), cases)
+
+
+def em(work, watch):
+    """Reading the rows is not timed."""
+    bn = _network(work.net)
+    path = work.path.with_name("em.csv")
+    work.frame(work.with_blanks(work.names, work.em_rows)).to_csv(path, na_rep="?", index=False)
+    learner = gum.BNLearner(os.fspath(path), bn, ["?"])
+    learner.useEM(1e-12, 0.0)  # no noise, so it starts from the network's own tables
+    learner.EMsetMaxIter(1)
+    learner.useSmoothingPrior(1e-12)  # without one, it refuses parent states that no row has
+
+    seconds, fitted = watch.timed(learner.learnParameters, bn)
+    watch.keep(work.visited_entries(lambda name: _table(fitted, work.net, name)))
+    watch.seconds.append(seconds)
+    watch.divide(work.em_rows)
+
+
+def sample(work, watch, variant):
+    bn, path = _network(work.net), os.fspath(work.path.with_name("sample.csv"))
+    rows = max(500, 200_000 // len(work.names))
+
+    def draw(_):
+        generator = gum.BNDatabaseGenerator(bn)
+        generator.drawSamples(rows)
+        if variant == "to_pandas":
+            return generator.to_pandas()
+        generator.toCSV(path)
+        return pd.read_csv(path, dtype=str, na_filter=False)
+
+    work.check_sample(draw(None))
+    watch.repeat(draw, range(3), read=None)
+    watch.divide(rows)
