@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import os
 import stat
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from bnet.errors import BnetError, FileError, MissingFile
+from bnet.errors import BnetError, FileError, MissingFile, ParseError, TooLarge, size_text
 
 FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 256_000_000  # unpacked; the largest standard benchmark takes 5.5 MB
+_CHUNK = 2**16
 
 
 @contextmanager
@@ -23,6 +29,27 @@ def reporting(action: str, path: FilePath, advice: str = "") -> Iterator[None]:
     except OSError as error:
         kind = MissingFile if isinstance(error, FileNotFoundError) else FileError
         raise kind(f"cannot {action} {os.fspath(path)}: {error.strerror or error}{advice}") from error
+
+
+def contents(path: FilePath) -> bytes:
+    """Return all of a file, unpacked if it is gzipped. Raise TooLarge past `MAX_BYTES`."""
+    with reporting("read", path), open(os.fspath(path), "rb", buffering=0) as stream:
+        raw = _drained(stream.read, path)
+    if not raw.startswith(b"\x1f\x8b"):
+        return raw
+    try:
+        return _drained(gzip.GzipFile(fileobj=io.BytesIO(raw)).read, path)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ParseError(f"the gzip data is damaged or cut off ({error})", os.fspath(path)) from None
+
+
+def _drained(read: Callable[[int], bytes], path: FilePath) -> bytes:
+    chunks, size = [], 0
+    while chunk := read(_CHUNK):
+        if (size := size + len(chunk)) > MAX_BYTES:
+            raise TooLarge(f"{os.fspath(path)} holds more than the limit of {size_text(MAX_BYTES)}, unpacked")
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
 def decode(raw: bytes) -> str | None:

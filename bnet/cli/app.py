@@ -5,12 +5,15 @@ from __future__ import annotations
 import json
 import os
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bnet import catalog
 from bnet.errors import MissingFile, suggestion
+from bnet.formats import evid as evid_files
+from bnet.model.evidence import Given
 from bnet.network.facade import Network, load
 
 app = typer.Typer(
@@ -37,6 +40,7 @@ GivenText = Annotated[
         "--given", "-g", metavar="CONDITION", help="Evidence, such as BP=LOW or 'A > B'. Repeatable."
     ),
 ]
+Evid = Annotated[Path | None, typer.Option("--evid", metavar="FILE", help="Evidence in a UAI .evid file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Normalize = Annotated[bool, typer.Option("--normalize", help="Accept table rows of counts or weights.")]
 MaxMemory = Annotated[
@@ -53,6 +57,20 @@ def open_network(net: str, normalize: bool = False) -> Network:
         return catalog.example(net)
     hint = suggestion(net, catalog.examples())
     raise MissingFile(f"{net!r} is neither a file nor an example{hint}; 'bnet examples' lists those")
+
+
+def evidence(given: list[str] | None, evid: Path | None, network: Network) -> Given:
+    """Merge the texts of ``--given`` with the ``--evid`` file. A text may itself name a .evid file."""
+    if not given and evid is None:
+        return None
+    parts: list[Given] = [
+        evid_files.read(text, network.variables) if _names_evid_file(text) else text for text in given or ()
+    ]
+    return parts if evid is None else [*parts, evid_files.read(evid, network.variables)]
+
+
+def _names_evid_file(text: str) -> bool:
+    return text.lower().endswith((".evid", ".evid.gz")) and ("=" not in text or os.path.exists(text))
 
 
 def print_json(value: object) -> None:

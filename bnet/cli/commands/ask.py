@@ -8,12 +8,14 @@ import typer
 
 from bnet.cli.app import (
     AsJson,
+    Evid,
     GivenText,
     MaxMemory,
     MaxOperations,
     Net,
     Normalize,
     app,
+    evidence,
     open_network,
     print_json,
 )
@@ -24,14 +26,16 @@ def ask(
     net: Net,
     question: Annotated[str, typer.Argument(help='Such as "p(L|R)" or "E(A | A > B)".')],
     given: GivenText = None,
+    evid: Evid = None,
     as_json: AsJson = False,
     normalize: Normalize = False,
     max_memory: MaxMemory = None,
     max_operations: MaxOperations = None,
 ) -> None:
     """Answer one question in textbook notation."""
-    answer = open_network(net, normalize).ask(
-        question, given, max_memory=max_memory, max_operations=max_operations
+    network = open_network(net, normalize)
+    answer = network.ask(
+        question, evidence(given, evid, network), max_memory=max_memory, max_operations=max_operations
     )
     if as_json:
         print_json({"question": question, "answer": answer})
