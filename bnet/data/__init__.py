@@ -1,0 +1,1 @@
+"""Frames and files to integer codes, and back. Import it late: it loads pandas and pyarrow."""

@@ -1,0 +1,89 @@
+"""A column as its few distinct values and an index into them, so that no Python runs for each cell."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bnet.data.source import Column
+from bnet.model.variable import State
+
+
+class Distinct(NamedTuple):
+    """Cell ``r`` holds ``values[indices[r]]``, or nothing if the index is -1.
+
+    Values may repeat, be null, or go unused. ``declared`` says that they are a column's categories.
+    """
+
+    values: list[Any]
+    indices: NDArray[np.integer[Any]]
+    declared: bool = False
+
+
+def distinct(column: Column) -> Distinct:
+    """Split a column into values and indices."""
+    if isinstance(column, pa.ChunkedArray):
+        return _of_arrow(column)
+    array = column.array
+    if isinstance(array, pd.Categorical):
+        return Distinct(_listed(array.categories), array.codes, declared=True)
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return _of_arrow(array.__arrow_array__())
+    if column.dtype == np.bool_:
+        return Distinct([False, True], column.to_numpy().view(np.int8))
+    if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
+        return _of_objects(np.asarray(array))
+    indices, values = pd.factorize(column)
+    return Distinct(_listed(values), indices)
+
+
+def _listed(values: Any) -> list[Any]:
+    """Keep short floats as they are, since their type tells how much rounding to allow for."""
+    if values.dtype.kind == "f":
+        return list(values.to_numpy()) if values.dtype.itemsize < 8 else values.tolist()
+    return list(values.tolist())
+
+
+def _of_objects(objects: NDArray[np.object_]) -> Distinct:
+    # Cells mostly share a few objects, and addresses hash faster than they do. Going by address also
+    # keeps True apart from 1.
+    indices, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp), size_hint=64)
+    examples = np.empty(len(addresses), np.intp)
+    examples[indices] = np.arange(len(indices))
+    values = objects[examples]
+    if len(values) <= 64:
+        return Distinct(values.tolist(), indices)
+    if pd.api.types.infer_dtype(values, skipna=True) == "string":
+        merged, texts = pd.factorize(values)
+        return Distinct(texts.tolist(), merged[indices])
+    positions: dict[tuple[type, Any], int] = {}
+    values[pd.isna(values)] = None
+    keys = (value if isinstance(value, State | np.generic | None) else repr(value) for value in values)
+    merged = [positions.setdefault((type(key), key), len(positions)) for key in keys]
+    return Distinct([value for _, value in positions], np.array(merged)[indices])
+
+
+def _of_arrow(column: pa.ChunkedArray) -> Distinct:
+    declared = pa.types.is_dictionary(column.type)
+    if pa.types.is_null(column.type) or not len(column):
+        return Distinct([], np.full(len(column), -1, np.int8))
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        return _of_objects(np.fromiter(column.to_pylist(), object))
+    if pa.types.is_float16(column.type):
+        return distinct(column.to_pandas().astype(np.float32))
+    encoded = column if declared else pc.dictionary_encode(column, null_encoding="encode")
+    array = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+    indices = array.indices
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    if pa.types.is_float32(array.dictionary.type):
+        values = list(array.dictionary.to_numpy(zero_copy_only=False))
+    else:
+        values = [float(v) if isinstance(v, Decimal) else v for v in array.dictionary.to_pylist()]
+    return Distinct(values, indices.to_numpy(), declared)

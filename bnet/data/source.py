@@ -1,0 +1,77 @@
+"""What every kind of table looks like to the reader."""
+
+from __future__ import annotations
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+Column = Any  # a pyarrow ChunkedArray or a pandas Series
+
+_FRAME_CELLS = 2**25
+_FILE_CELLS = 2**21  # a file's cells are held as text, at some ten bytes each
+
+
+class Batch(NamedTuple):
+    """Consecutive rows of the columns that were asked for."""
+
+    n_rows: int
+    columns: Sequence[Column]
+
+
+class Source(ABC):
+    """A table that can be read, any number of times, in batches of rows."""
+
+    label = "the data"
+    header: list[str]
+
+    @abstractmethod
+    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        """Yield the columns at these positions. A table with no rows gives one empty batch."""
+
+    def places(self, rows: Sequence[int]) -> list[str]:
+        """Say where rows are, as the user would look for them. Rows ascend, and count from 0."""
+        return [f"row {row}" for row in rows]
+
+    def frame(self, table: pa.Table) -> Any:
+        """Return a table of results as the kind of frame that the caller gets."""
+        return table.to_pandas()
+
+
+def frame_slices(n_rows: int, n_columns: int) -> Iterator[slice]:
+    """Cut a table in memory into batches."""
+    step = max(_FRAME_CELLS // max(n_columns, 32), 1)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step))
+
+
+def file_rows(n_columns: int) -> int:
+    """Return how many rows of a file to hold at once."""
+    return max(_FILE_CELLS // max(n_columns, 8), 1)
+
+
+def folded(name: str) -> str:
+    """Return a name without its letter case and outer spaces."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+class Names:
+    """Tells which of some names a column's heading spells. An exact match wins."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = dict.fromkeys(names)
+        self._folded: dict[str, list[str]] = {}
+        for name in self._exact:
+            self._folded.setdefault(folded(name), []).append(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._exact)
+
+    def spelt_by(self, heading: str) -> list[str]:
+        """Return the names that a heading could be."""
+        for text in (heading, heading.strip()):
+            if text in self._exact:
+                return [text]
+        return self._folded.get(folded(heading), [])
