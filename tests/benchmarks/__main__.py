@@ -15,10 +15,12 @@ from pathlib import Path
 import bnet
 from bnet import catalog
 from bnet.errors import size_text
+from tests.benchmarks import report
 from tests.benchmarks.cases import Workload
 from tests.benchmarks.isolation import Hosts
 from tests.benchmarks.libraries import MODULES
 from tests.benchmarks.results import Results, ratio_text, time_text
+from tests.support import ROOT
 
 NETWORK_JOBS = ["load", "question", "first", "repeated", "mpe", "score", "em", "sample"]
 JOBS = [*NETWORK_JOBS, "startup", "stream", "hard"]
@@ -35,6 +37,8 @@ def parse_arguments():
     parser.add_argument("--uai", type=Path, metavar="FOLDER", help="*.uai files, with .evid, .MAR and .PR")
     default = Path.home() / ".cache" / "bnet" / "benchmarks.json"
     parser.add_argument("--results", type=Path, default=default, metavar="FILE", help="default: %(default)s")
+    page = ROOT / "docs" / "performance.md"
+    parser.add_argument("--page", type=Path, default=page, metavar="FILE", help="what 'report' rewrites")
     arguments = parser.parse_args()
     if missing := set(arguments.libraries or ()) - set(versions(MODULES)):
         parser.error(f"not installed: {', '.join(missing)}")
@@ -88,7 +92,7 @@ def tasks(arguments, folder):
         yield from (("hard", path.stem, path) for path in sorted(arguments.uai.glob("*.uai")))
 
 
-def summary(results, job, name, library):
+def cell_text(results, job, name, library):
     if fault := results.fault(job, name, library):
         return f"{library}: {fault}"
     cell = results.cell(job, name, library)
@@ -112,14 +116,18 @@ def run(arguments, results):
             if not (takers := [library for library in libraries if job in MODULES[library]]):
                 continue
             for library in takers:
-                results.add(job, name, library, hosts.measure(library, MODULES[library][job], job, work))
+                cell = results.cell("first", name, library)
+                # A peer's repeated marginals begin with its first, so do not wait for them to fail again.
+                if not (job == "repeated" and library != "bnet" and "failed" in cell):
+                    cell = hosts.measure(library, MODULES[library][job], job, work)
+                results.add(job, name, library, cell)
             if job == "load":
                 results.file_bytes[name] = work.path.stat().st_size
             results.save()
             shown = [library for library in MODULES if results.cell(job, name, library)]
             faults = {library: results.fault(job, name, library) for library in shown}
             sound &= not faults.get("bnet") and "answers differ" not in faults.values()
-            line = " | ".join(summary(results, job, name, library) for library in shown)
+            line = " | ".join(cell_text(results, job, name, library) for library in shown)
             print(f"{name:11}{job:9}{time.monotonic() - start:3.0f} s  {line}", flush=True)
     return sound
 
@@ -128,10 +136,13 @@ def main():
     arguments = parse_arguments()
     results = Results(arguments.results)
     if arguments.step == "report":
-        pass
+        if not results.cells:
+            sys.exit(f"{arguments.results} holds no results: run the benchmark first")
+        report.write(results, arguments.page)
     else:
         sound = run(arguments, results)
-        sys.exit(not sound)
+        print(f"\n{report.summary(results)}")
+        sys.exit(0 if sound else "bnet failed a job, or disagreed with a peer")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,13 @@ def _best_variant(library, module, job, work):
     loaded = _imported(module)
     memory = OWN_BYTES if library == "bnet" else PEER_BYTES
     best = failure = None
-    for variant in getattr(loaded, "VARIANTS", {}).get(job, [None]):
+
+    def variants():
+        yield from getattr(loaded, "VARIANTS", {}).get(job, [None])
+        if best and "variant" in best:
+            yield from loaded.refinements(job, best["variant"])
+
+    for variant in variants():
         if best:
             rival = [] if "rows" in best else best["calls"]
             longest = max(best["calls"]) * best.get("rows", 1)

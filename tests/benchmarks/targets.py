@@ -1,0 +1,152 @@
+"""The targets, and what was measured against each."""
+
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from bnet import catalog
+from bnet.errors import size_text
+from tests.benchmarks.results import ratio_text, time_text
+
+TITLES = {
+    "load": "Load",
+    "question": "New question",
+    "first": "First marginals",
+    "repeated": "Repeated marginals",
+    "score": "Score a table",
+    "em": "EM",
+    "sample": "Sample",
+    "mpe": "MPE",
+    "startup": "Start-up",
+    "hard": "Hard networks",
+    "stream": "Streaming",
+}
+LIBRARY_NAMES = {
+    "bnet": "bnet",
+    "pyagrum": "pyAgrum",
+    "pgmpy": "pgmpy",
+    "compiled-knowledge": "compiled-knowledge",
+}
+MOST_BYTES = 2e9
+
+
+class Speedup(NamedTuple):
+    """How many times as fast as the fastest of ``peers`` bnet should be, in the mean and on each network."""
+
+    job: str
+    peers: tuple[str, ...]
+    mean: float | None
+    each: float | None
+    over_bytes: int = 0
+
+    @property
+    def title(self):
+        return TITLES[self.job] + (", files over 1 MB" if self.over_bytes else "")
+
+    @property
+    def against(self):
+        return " or ".join(LIBRARY_NAMES[peer] for peer in self.peers)
+
+    def ratios(self, results):
+        names = [n for n in catalog.BENCHMARKS if results.file_bytes.get(n, 0) >= self.over_bytes]
+        return {name: ratio for name in names if (ratio := results.ratio(self.job, name, self.peers))}
+
+
+SPEEDUPS = [
+    Speedup("load", ("pyagrum",), None, 1),
+    Speedup("load", ("pyagrum",), None, 3, over_bytes=1_000_000),
+    Speedup("question", ("pyagrum", "pgmpy"), 3, 2),
+    Speedup("first", ("pyagrum",), 2, 1),
+    Speedup("repeated", ("pyagrum",), 100, 10),
+    Speedup("repeated", ("compiled-knowledge",), 5, 2),
+    Speedup("score", ("pyagrum",), 200, None),
+    Speedup("em", ("pyagrum",), 500, None),
+    Speedup("sample", ("pyagrum",), 10, None),
+]
+
+
+def verdicts(results):
+    """Yield each target's title, what it is set against, the target, the measure, and whether it is met."""
+    for speedup in SPEEDUPS:
+        if ratios := speedup.ratios(results):
+            yield _speedup(speedup, ratios, _sound(results, speedup.job))
+    for verdict in (_mpe, _startup, _hard, _memory, _stream):
+        yield from verdict(results)
+
+
+def mpe_ratio(results, network):
+    mpe, marginals = (results.seconds(job, network, "bnet") for job in ("mpe", "repeated"))
+    return mpe / marginals if mpe and marginals else None
+
+
+def _sound(results, job):
+    """Return whether bnet did the job everywhere, and agreed with every peer."""
+    return not any(
+        results.fault(job, network, library) == "answers differ" or (library == "bnet" and "failed" in cell)
+        for network, cells in results.cells.get(job, {}).items()
+        for library, cell in cells.items()
+    )
+
+
+def _own(results, job):
+    """Return bnet's finished cells for a job, by row."""
+    return {
+        n: results.cell(job, n, "bnet") for n in results.cells.get(job, {}) if results.seconds(job, n, "bnet")
+    }
+
+
+def _speedup(speedup, ratios, sound):
+    mean, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.get)
+    wanted = [f"{kind} {size}x" for kind, size in (("mean", speedup.mean), ("each", speedup.each)) if size]
+    measured = f"mean {ratio_text(mean)} over {len(ratios)}; least {ratio_text(ratios[worst])} ({worst})"
+    met = sound and mean >= (speedup.mean or 0) and ratios[worst] >= (speedup.each or 0)
+    return speedup.title, speedup.against, ", ".join(wanted), measured, met
+
+
+def _mpe(results):
+    if ratios := {name: ratio for name in _own(results, "mpe") if (ratio := mpe_ratio(results, name))}:
+        worst = max(ratios, key=ratios.get)
+        mean = ratio_text(geometric_mean(ratios.values()))
+        measured = f"mean {mean} over {len(ratios)}; most {ratio_text(ratios[worst])} ({worst})"
+        met = _sound(results, "mpe") and ratios[worst] <= 2
+        yield TITLES["mpe"], "bnet's repeated marginals", "each within 2x the time", measured, met
+
+
+def _startup(results):
+    for cell in _own(results, "startup").values():
+        ratio = cell["seconds"] / cell["baseline"]
+        measured = f"{ratio_text(ratio)} ({time_text(cell['seconds'])})"
+        yield TITLES["startup"], "`import numpy, networkx`", "within 2x the time", measured, ratio <= 2
+
+
+def _hard(results):
+    if cells := _own(results, "hard").values():
+        seconds, peak = (max(cell[key] for cell in cells) for key in ("seconds", "peak_bytes"))
+        measured = f"{len(cells)} solved; most {time_text(seconds)} and {size_text(peak)}"
+        met = _sound(results, "hard") and seconds <= 10 and peak <= MOST_BYTES
+        yield TITLES["hard"], "", "each within 10 s and 2 GB", measured, met
+
+
+def _memory(results):
+    peaks = [
+        (cell["peak_bytes"], TITLES[job], name)
+        for job in results.cells
+        for name, cell in _own(results, job).items()
+        if name in catalog.BENCHMARKS
+    ]
+    if peaks:
+        peak, title, name = max(peaks)
+        yield (
+            "Memory",
+            "",
+            "every job under 2 GB",
+            f"most {size_text(peak)} ({title}, {name})",
+            peak < MOST_BYTES,
+        )
+
+
+def _stream(results):
+    if len(cells := _own(results, "stream")) > 1:
+        peaks = [cell["peak_bytes"] for cell in cells.values()]
+        measured = "; ".join(f"{size_text(peak)} for {name}" for name, peak in zip(cells, peaks))
+        met = max(peaks) <= 1.25 * min(peaks)
+        yield TITLES["stream"], "", "ten times the rows within 1.25x the memory", measured, met
