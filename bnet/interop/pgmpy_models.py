@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import gzip
+import os
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from bnet.errors import ModelError
+from bnet import files
+from bnet.errors import FileError, ModelError, ParseError
 from bnet.model.builder import DagBuilder
 from bnet.model.dag import Dag
 from bnet.model.factor import Factor, wrap
@@ -67,6 +71,34 @@ def from_model(model: Any) -> Dag:
             table = table.take([theirs.index(state) for state in variables[parent].states], axis)
         builder.add(variable.name, variable.states, map(str, parents), table=table)
     return builder._dag()
+
+
+def engine_for(model: Any) -> Any:
+    """Return pgmpy's variable elimination for one of its networks."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # pgmpy warns about its own imports
+        from pgmpy.inference import VariableElimination
+
+    try:
+        return VariableElimination(model)
+    except ValueError as error:
+        raise ModelError(f"pgmpy refuses the network: {error}") from error
+
+
+def read_bif(path: files.FilePath) -> Any:
+    """Return the network that pgmpy's own reader finds in a BIF file, which may be gzipped."""
+    from pgmpy.readwrite import BIFReader
+
+    name = os.fspath(path)
+    if not name.lower().removesuffix(".gz").endswith(".bif"):
+        raise FileError(f"pgmpy rereads only .bif and .bif.gz files, not {name}")
+    opener: Any = gzip.open if name.lower().endswith(".gz") else open
+    with files.reporting("read", path), opener(path, "rb") as stream:
+        text = files.decode(stream.read())
+    try:
+        return BIFReader(string=text).get_model()
+    except Exception as error:  # its reader has no error type of its own
+        raise ParseError(f"pgmpy cannot read this file: {error!r}", name) from error
 
 
 def _as_child(finding: Finding) -> Factor:

@@ -1,0 +1,47 @@
+"""``bnet verify``."""
+
+from __future__ import annotations
+
+import math
+import os
+from typing import Annotated
+
+import typer
+
+from bnet import catalog
+from bnet.cli.app import AsJson, Net, Normalize, app, open_network, print_json
+from bnet.interop import pgmpy_models
+
+
+@app.command()
+def verify(
+    net: Net,
+    queries: Annotated[int, typer.Option(metavar="N", help="How many random queries.")] = 100,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same queries.")] = 0,
+    reread: Annotated[
+        bool, typer.Option("--reread", help="Have pgmpy read the BIF file itself, to check the reading too.")
+    ] = False,
+    as_json: AsJson = False,
+    normalize: Normalize = False,
+) -> None:
+    """Compare random queries with pgmpy. Exits with status 1 if they differ."""
+    from bnet.interop.verify import compare
+
+    network = open_network(net, normalize)
+    model = pgmpy_models.read_bif(net if os.path.isfile(net) else catalog.path_of(net)) if reread else None
+    found = compare(network._dag, queries, seed, model)
+    if as_json:
+        difference = found.largest_difference if math.isfinite(found.largest_difference) else None
+        worst = found.worst._asdict()
+        print_json({"agrees": found.agrees, **vars(found), "largest_difference": difference, "worst": worst})
+    else:
+        skipped = f" ({found.skipped:,} more were too large for it)" if found.skipped else ""
+        print(
+            f"bnet {'agrees' if found.agrees else 'DISAGREES'} with pgmpy on {found.queries:,} "
+            f"{'query' if found.queries == 1 else 'queries'}{skipped}: "
+            f"largest difference {found.largest_difference:.1e}, tolerance {found.tolerance:.0e}"
+        )
+        if not found.agrees:
+            print(f"worst: {found.worst}")
+    if not found.agrees:
+        raise typer.Exit(1)
