@@ -7,7 +7,7 @@ depend on the executor, on threads, on how the rows are cut into blocks, or on h
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -64,11 +64,18 @@ def draw(shares: Array, rows: States, chances: Array) -> States:
 
 def table_rows(model: Model, v: int, states: Mapping[int, States] | Codes, n: int) -> States:
     """Return the row of v's table that each of ``n`` assignments of its parents selects."""
-    rows = np.zeros(n, np.intp)
-    for parent in model.scopes[v][:-1]:
-        rows *= model.cards[parent]
-        rows += states[parent]
-    return rows
+    return cells_of(model.scopes[v][:-1], model.cards, states, n)
+
+
+def cells_of(
+    scope: Iterable[int], cards: Sequence[int], states: Mapping[int, States] | Codes, n: int
+) -> States:
+    """Return the cell of a flattened table over ``scope`` that each of ``n`` assignments selects."""
+    cells = np.zeros(n, np.intp)
+    for v in scope:
+        cells *= cards[v]
+        cells += states[v]
+    return cells
 
 
 class Sampler:

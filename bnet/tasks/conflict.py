@@ -13,25 +13,27 @@ Possible = Callable[[Sequence[Finding]], bool]
 
 
 def explain_conflict(findings: list[Finding], possible: Possible) -> tuple[dict[str, Any], str]:
-    """Return a minimal impossible subset of impossible findings, as a mapping and in words.
-
-    An observed state is keyed by its variable's name, and any other finding by its label.
-    """
+    """Return a minimal impossible subset of impossible findings, as a mapping and in words."""
     conflict = _minimal([], findings, possible)
-    names = Counter(finding.variables[0].name for finding in conflict if finding.state is not None)
     mapping: dict[str, Any] = {}
-    for finding in conflict:
-        if finding.state is not None and names[(variable := finding.variables[0]).name] == 1:
-            mapping[variable.name] = variable.states[finding.state]
-        else:
-            key = finding.label
-            while key in mapping:
-                key += "'"
-            mapping[key] = finding
-    labels = listing([finding.label for finding in conflict], str)
-    return mapping, f"{labels} cannot hold together" if len(
-        conflict
-    ) > 1 else f"{labels} has probability zero"
+    for key, finding in zip(keys_of(conflict), conflict):
+        by_name = finding.state is not None and key == finding.variables[0].name
+        mapping[key] = finding.variables[0].states[finding.state or 0] if by_name else finding
+    verdict = "cannot hold together" if len(conflict) > 1 else "has probability zero"
+    return mapping, f"{listing([finding.label for finding in conflict], str)} {verdict}"
+
+
+def keys_of(findings: Sequence[Finding]) -> list[str]:
+    """Return a distinct key for each finding: an observed state's variable, or else the finding's label."""
+    names = Counter(finding.variables[0].name for finding in findings if finding.state is not None)
+    keys: dict[str, None] = {}
+    for finding in findings:
+        by_name = finding.state is not None and names[finding.variables[0].name] == 1
+        key = finding.variables[0].name if by_name else finding.label
+        while key in keys:
+            key += "'"
+        keys[key] = None
+    return list(keys)
 
 
 def _minimal(kept: list[Finding], candidates: list[Finding], possible: Possible) -> list[Finding]:
