@@ -100,18 +100,20 @@ def joint(job: Job) -> tuple[Array, float]:
 def marginals(job: Job, model: Model) -> tuple[Array, float]:
     """Return the posterior of every state, laid end to end, and the log of the total."""
     flat, total = state_totals(job, model, REAL)
-    starts = model.offsets[:-1]
     if total > FLOOR or not job.can_underflow():
-        if not total:
-            return flat, -math.inf
-        total = math.log(total)
-    else:
-        flat, total = state_totals(job, model, LOG)
-        if total == -math.inf:
-            return flat, total
-        flat = np.exp(flat - np.maximum.reduceat(flat, starts).repeat(model.cards))
-    flat /= np.add.reduceat(flat, starts).repeat(model.cards)
-    return flat, total
+        return (normalised(flat, model.cards), math.log(total)) if total else (flat, -math.inf)
+    flat, total = state_totals(job, model, LOG)
+    return normalised(flat, model.cards, logs=True) if total > -math.inf else flat, total
+
+
+def normalised(flat: Array, cards: Sequence[int], *, logs: bool = False) -> Array:
+    """Turn the weights of several variables' states, or their logs, into probabilities."""
+    counts = np.array(cards)
+    starts = counts.cumsum() - counts
+    if logs:
+        flat = np.exp(flat - np.maximum.reduceat(flat, starts).repeat(counts))
+    probabilities: Array = flat / np.add.reduceat(flat, starts).repeat(counts)
+    return probabilities
 
 
 def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float]:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from time import perf_counter
 
 import numpy as np
 
-from bnet.engine import dense
+from bnet.engine import dense, prune
+from bnet.engine.cases import Cases
+from bnet.engine.circuits import Circuits
 from bnet.engine.jobs import Jobs, Kind
 from bnet.engine.problem import Array, Evidence, Limits, Model, Scope
 from bnet.engine.witness import Witness
@@ -21,10 +24,14 @@ class Engine:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.jobs = Jobs(model)
+        self.circuits = Circuits(model)
+        self._cases = Cases(model, self.circuits)
         self._witness = Witness(model)
 
     def compile(self) -> None:
         """Pay now for the fastest path."""
+        self.jobs.tune()
+        self._cases.compile()
 
     def job(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> dense.Job:
         """Return a dense job for a question. No target may be observed, or have only one state."""
@@ -39,7 +46,11 @@ class Engine:
         """Return the log of P(evidence), which is -inf if it is impossible."""
         if not evidence.states and not evidence.factors:
             return evidence.log_scale
-        return dense.joint(self.job("joint", (), evidence, limits))[1] + evidence.log_scale
+        if (found := self._cases.run((), evidence, limits)) is None:
+            start = perf_counter()
+            found = dense.joint(self.job("joint", (), evidence, limits))
+            self._cases.charge((), evidence, limits, perf_counter() - start)
+        return found[1] + evidence.log_scale
 
     def joint(
         self, targets: Scope, evidence: Evidence, limits: Limits
@@ -55,18 +66,57 @@ class Engine:
             table = np.zeros(shape)
             table[tuple([states.get(v, slice(None)) for v in targets])] = free
             return table, log_evidence
-        if self._witness.proves(evidence):
-            table = (
-                dense.joint(self.job("posterior", targets, evidence, limits))[0] if targets else np.ones(())
-            )
+        if not targets:
+            return np.ones(()), _possible(self.log_evidence(evidence, limits))
+        single = len(targets) == 1
+        if single and (found := self._cases.run(targets, evidence, limits)) is not None:
+            return found[0], _possible(found[1]) + evidence.log_scale
+        start = perf_counter()
+        proven = self._witness.proves(evidence)
+        recipe = self.jobs.recipe("posterior" if proven else "joint", targets, evidence, limits)
+        table, log_total = dense.joint(self.jobs.job(recipe, evidence))
+        if single:
+            self._cases.charge(targets, evidence, limits, perf_counter() - start)
+        if proven:
             return table, partial(self.log_evidence, evidence, limits)
-        table, log_total = dense.joint(self.job("joint", targets, evidence, limits))
         return table, _possible(log_total) + evidence.log_scale
 
     def marginals(self, evidence: Evidence, limits: Limits) -> tuple[Array, float]:
         """Return the posterior of every state, laid end to end, and the log of P(evidence)."""
-        flat, log_total = dense.marginals(self.job("all", (), evidence, limits), self.model)
-        return flat, _possible(log_total) + evidence.log_scale
+        if (found := self._cases.run(None, evidence, limits)) is None:
+            start = perf_counter()
+            try:
+                job = self.job("all", (), evidence, limits)
+            except TooLarge:
+                if (found := self._one_by_one(evidence, limits)) is None:
+                    raise
+                return found
+            found = dense.marginals(job, self.model)
+            self._cases.charge(None, evidence, limits, perf_counter() - start)
+        flat, log_total = found
+        if log_total == -math.inf:
+            raise ImpossibleEvidence
+        return flat, log_total + evidence.log_scale
+
+    def _one_by_one(self, evidence: Evidence, limits: Limits) -> tuple[Array, float] | None:
+        """Query each variable apart, in a network too tangled as a whole but not once pruned; or None."""
+        model, evidence = self.model, self.complete(evidence)
+        needed = prune.relevant(model, (), evidence)
+        free = [v for v in reversed(model.order) if v not in evidence.states]  # the dearest first
+        if (
+            not free
+            or len(prune.relevant(model, free[:1], evidence)) == len(model.cards)
+            or needed.issuperset(free)
+        ):
+            return None
+        share = Limits(limits.memory, limits.operations / len(free))
+        try:
+            for v in free:
+                self.jobs.recipe("joint", (v,), evidence, share)
+        except TooLarge:
+            return None
+        flat = np.concatenate([self.joint((v,), evidence, share)[0] for v in range(len(model.cards))])
+        return flat, self.log_evidence(evidence, limits)
 
     def gradients(self, evidence: Evidence, limits: Limits) -> dense.Gradients:
         """Differentiate P(evidence) by the table entries. The evidence may be impossible."""
@@ -79,7 +129,11 @@ class Engine:
 
     def mpe(self, evidence: Evidence, limits: Limits) -> tuple[Sequence[int], float]:
         """Return every variable's state in the best full assignment, and its log joint with the evidence."""
+        if (best := self._cases.best(evidence, limits)) is not None:
+            return best[0], _possible(best[1]) + evidence.log_scale
+        start = perf_counter()
         found, log_weight = dense.best(self.tie_broken(self.job("all", (), evidence, limits)))
+        self._cases.charge_best(evidence, limits, perf_counter() - start)
         _possible(log_weight)
         states = [found[v] for v in range(len(found))]
         return states, self.model.log_weight(states, evidence)

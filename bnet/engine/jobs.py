@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from bnet.engine import dense, planner, prune
@@ -10,6 +11,7 @@ from bnet.engine.cache import Cache
 from bnet.engine.plan import Plan
 from bnet.engine.problem import Evidence, Limits, Model, Scope
 from bnet.engine.slicing import fitted
+from bnet.errors import TooLarge
 
 # joint: the targets' table, with P(evidence) as its total; posterior: the same up to a constant;
 # ancestral: both passes over the evidence's ancestors; all: both passes over every table;
@@ -33,6 +35,16 @@ class Jobs:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._recipes: Cache[Recipe] = Cache(_CACHED_TABLES)
+        self._tuned: Plan | None = None
+
+    def tune(self) -> None:
+        """Search hard for a plan over the whole network, which questions about all of it then start from."""
+        if self._tuned is None:
+            constants = self._model.constants
+            leaves = [tuple([v for v in scope if v not in constants]) for scope in self._model.scopes]
+            with suppress(TooLarge):  # questions about parts of it may still be in reach
+                self._tuned = planner.thorough(self._model, leaves)
+                self._recipes = Cache(_CACHED_TABLES)
 
     def recipe(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
         """Return the plan for a question. No target may be observed."""
@@ -65,6 +77,11 @@ class Jobs:
         leaves = [s if observed.isdisjoint(s) else tuple([v for v in s if v not in observed]) for s in scopes]
         if kind == "best":
             plan = planner.search(model, leaves, (), late=frozenset(targets))
+        elif kind == "all" and self._tuned is not None and not factors:
+            plan = self._tuned.without(observed)
+            plan = min(
+                plan, planner.search(model, leaves, (), to_beat=plan.cells), key=lambda plan: plan.cells
+            )
         else:
             plan = planner.search(model, leaves, targets)
         return Recipe(fitted(plan, limits, backward=kind not in ("joint", "posterior")), variables, factors)

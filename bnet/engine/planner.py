@@ -1,23 +1,82 @@
-"""Choosing a plan: search only as hard as the predicted cost pays for."""
+"""Choosing a plan: search only as hard as the predicted cost pays for.
+
+Effort is counted in moves, not seconds, so the same question always gets the same plan.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import count
 
 from bnet.engine.order import HOPELESS, greedy
 from bnet.engine.plan import Plan, from_order
 from bnet.engine.problem import Model, Scope
 from bnet.engine.slicing import ESTIMATE
 from bnet.errors import TooLarge
+from bnet.progress import track
 
 _FILL_PAYS = 40_000  # cells for each variable, from which ordering by fill saves more than it costs
+_ANNEALING_PAYS = 2 * 10**8  # cells, from which annealing saves more than loading numba costs
+_CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
+_FIRST_MOVES = 1500  # for each leaf
+_THOROUGH_MOVES = 40_000  # for each leaf
+_MOST_MOVES = 6e7  # some three seconds
+_BEYOND_SEARCH = 1e17  # operations; more search will not bring such a plan within any limit
+_BETAS = (1.5, 4.0)
+
+# What writing one cell of a step's result costs, in multiplications.
+_DENSE_WRITE = 8.0
+_CIRCUIT_WRITE = 0.5
 
 
-def search(model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = ()) -> Plan:
+def search(
+    model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = (), to_beat: float = HOPELESS
+) -> Plan:
     """Plan the sum over all variables but ``keep``, or the maximum over ``late`` of the sum over the rest.
 
-    The result depends on the arguments alone, never on the clock or on earlier questions.
+    ``to_beat`` is the cells of a plan that the caller already has.
     """
+    plan = _greedy_plan(model, leaves, keep, late)
+    if late or min(plan.cells, to_beat) < max(_ANNEALING_PAYS, _CELLS_PER_MOVE * _FIRST_MOVES * len(leaves)):
+        return plan
+    return _annealed(plan, _DENSE_WRITE, 0)
+
+
+def thorough(model: Model, leaves: Sequence[Scope]) -> Plan:
+    """Plan a sum over everything that will be run many times."""
+    plan = _greedy_plan(model, leaves, ())
+    return _annealed(plan, 0.0, min(_THOROUGH_MOVES * len(leaves), 200 * plan.cells, _MOST_MOVES / 2))
+
+
+def for_circuit(model: Model, leaves: Sequence[Scope], seed: int) -> Plan:
+    """Plan a sum over everything in steps of two tables. Each seed gives another plan."""
+    plan = _greedy_plan(model, leaves, ())
+    return _annealed(
+        plan, _CIRCUIT_WRITE, min(_FIRST_MOVES * len(leaves), 200 * plan.cells, _MOST_MOVES / 8), seed
+    )
+
+
+def _annealed(plan: Plan, write_cost: float, least_moves: float, seed: int = 0) -> Plan:
+    """Anneal in ever longer rounds, while the search has cost less than the best plan so far would."""
+    from bnet.engine.compiled.anneal import Tree
+
+    best = Tree(plan, write_cost)
+    moves, spent = (
+        min(_FIRST_MOVES * plan.n_leaves, max(least_moves, plan.cells / _CELLS_PER_MOVE), _MOST_MOVES / 4),
+        0.0,
+    )
+    for attempt in track(count(), "Planning"):
+        # Hot rounds start afresh; cool ones polish the best tree.
+        best = best.cooled(moves, _BETAS[attempt % len(_BETAS)], 1000 * seed + attempt)
+        spent += moves
+        budget = max(least_moves, best.cost / _CELLS_PER_MOVE)
+        if spent >= min(budget, _MOST_MOVES) or best.cost > _BEYOND_SEARCH:
+            break
+        moves = min(1.5 * moves, _MOST_MOVES - spent)
+    return best.plan()
+
+
+def _greedy_plan(model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = ()) -> Plan:
     cards = model.cards
 
     def planned(order: list[int] | None) -> Plan | None:

@@ -7,20 +7,32 @@ impossible. The other results for such a row mean nothing.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnet.engine import dense
+from bnet.engine import dense, prune
+from bnet.engine.circuits import R, count_dense
 from bnet.engine.engine import Engine
 from bnet.engine.problem import Array, Evidence, Limits, Scope
+from bnet.engine.threads import in_chunks
 from bnet.errors import ImpossibleEvidence
 from bnet.progress import track
 
+if TYPE_CHECKING:
+    from bnet.engine.compiled.best import Best
+    from bnet.engine.compiled.circuit import Circuit
+    from bnet.engine.compiled.lanes import Lanes
+
 Codes = NDArray[np.signedinteger[Any]]
+
+_TRIAL_ROWS = 3
+_SAMPLE = 4096
+_SORTING = 1e-6  # seconds a row; a circuit this quick gains nothing from looking for repeats
 
 
 def posteriors(
@@ -31,14 +43,44 @@ def posteriors(
     No target may be among the columns. With no targets, this is just the likelihood.
     """
     model = engine.model
-    probabilities = np.full((sum(model.cards[v] for v in targets), codes.shape[1]), np.nan)
-    logs = np.empty(codes.shape[1])
-    for members, evidence in _cases(columns, codes):
-        logs[members] = log_evidence = engine.log_evidence(evidence, limits)
-        if targets and log_evidence > -np.inf:
-            found = [engine.joint((v,), evidence, limits)[0] for v in targets]
-            probabilities[:, members] = np.concatenate(found)[:, None]
-    return probabilities, logs
+    n_states = sum(model.cards[v] for v in targets)
+
+    def one(evidence: Evidence) -> tuple[Array | float, float]:
+        if not targets:
+            return np.nan, _dense_log_evidence(engine, evidence, limits)
+        tables, log_evidence = [], 0.0
+        for v in targets:
+            table, log_evidence = dense.joint(
+                engine.job("joint", (v,) * (model.cards[v] > 1), evidence, limits)
+            )
+            tables.append(table.ravel())
+        return np.concatenate(tables), log_evidence
+
+    lanes = _runner(
+        engine,
+        ("rows", columns, targets),
+        columns,
+        codes,
+        targets,
+        limits,
+        one,
+        _lanes(engine, columns, targets, limits),
+    )
+    distinct, inverse = _distinct(codes, lanes)
+    probabilities, logs = np.empty((n_states, distinct.shape[1])), np.empty(distinct.shape[1])
+    if lanes is None:
+        for row, evidence in _cases(columns, distinct):
+            probabilities[:, row], logs[row] = one(evidence)
+    else:
+
+        def run(rows: slice) -> None:
+            probabilities[:, rows], logs[rows] = lanes.posteriors(distinct[:, rows])
+
+        for _ in in_chunks(
+            run, len(logs), lanes.seconds, len(columns) + n_states, limits.memory // lanes.work_bytes
+        ):
+            pass
+    return probabilities[:, inverse], logs[inverse]
 
 
 def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) -> tuple[Codes, Array]:
@@ -46,13 +88,42 @@ def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) ->
 
     The second result is only for telling impossible rows: it is 0 for the others.
     """
-    filled = codes.copy()
-    logs = np.full(codes.shape[1], -np.inf)
-    for members, evidence in _cases(columns, codes):
+
+    def one(evidence: Evidence) -> Sequence[int] | None:
         with suppress(ImpossibleEvidence):
-            filled[:, members] = np.array(engine.map(columns, evidence, limits)[0])[:, None]
-            logs[members] = 0
-    return filled, logs
+            return engine.map(columns, evidence, limits)[0]
+        return None
+
+    def make(base: Circuit) -> Best:
+        from bnet.engine.compiled.best import Best
+
+        return Best(base, engine.model)
+
+    # A circuit maximises over all its variables, so it serves only when none is to be summed out.
+    closed = prune.ancestors(engine.model, columns).issubset([*columns, *engine.model.constants])
+    best = _runner(engine, ("best rows", columns), columns, codes, (), limits, one, make) if closed else None
+    distinct, inverse = _distinct(codes, best)
+    filled, logs = distinct.copy(), np.zeros(distinct.shape[1])
+    if best is None:
+        for row, evidence in _cases(columns, distinct):
+            if (states := one(evidence)) is None:
+                logs[row] = -np.inf
+            else:
+                filled[:, row] = states
+    else:
+        starts = np.array([best.starts[v] for v in columns], np.int64)
+        positions = np.searchsorted(list(best.starts), columns)
+
+        def run(rows: slice) -> None:
+            cases = distinct[:, rows].T
+            states, weights = best.rows(np.ascontiguousarray(np.where(cases < 0, -1, starts + cases)))
+            possible = weights > -np.inf
+            filled[:, rows] = np.where(possible, states.T[positions], cases.T)
+            logs[rows] = np.where(possible, 0.0, -np.inf)
+
+        for _ in in_chunks(run, len(logs), best.seconds, 3 * len(columns), limits.memory // best.n_bytes):
+            pass
+    return filled[:, inverse], logs[inverse]
 
 
 def expected_counts(
@@ -65,28 +136,123 @@ def expected_counts(
     """
     model = engine.model
     counts = [np.zeros(table.shape) for table in tables]
-    logs = np.empty(codes.shape[1])
-    if not columns:
-        return counts, np.zeros(codes.shape[1])
-    for members, evidence in _cases(columns, codes):
+
+    def one(evidence: Evidence) -> dense.Gradients:
         # A weight of one on each blank keeps its table from being pruned.
         blanks = tuple([((v,), np.ones(model.cards[v])) for v in columns if v not in evidence.states])
         evidence = engine.complete(Evidence(evidence.states, blanks))
         recipe = engine.jobs.recipe("ancestral", (), evidence, limits)
         sources = [(model.scopes[v], tables[v]) for v in recipe.variables] + list(blanks)
-        found = dense.gradients(dense.Job(recipe.plan, sources, evidence.states), recipe.variables)
-        logs[members] = found.log_evidence
-        if found.log_evidence > -np.inf:
-            for v, gradient in found.tables.items():
-                counts[v] += weights[members].sum() * (tables[v] * gradient)
-    return counts, logs
+        return dense.gradients(dense.Job(recipe.plan, sources, evidence.states), recipe.variables)
+
+    if not columns:
+        return counts, np.zeros(codes.shape[1])
+    variables = sorted(prune.ancestors(model, columns))
+    lanes = _runner(
+        engine,
+        ("counts", columns),
+        columns,
+        codes,
+        (),
+        limits,
+        one,
+        _lanes(engine, columns, (), limits),
+        parametric=True,
+    )
+    distinct, inverse = _distinct(codes, lanes)
+    if isinstance(inverse, np.ndarray):
+        weights = np.bincount(inverse, weights, distinct.shape[1]).astype(np.float64)
+    logs = np.empty(distinct.shape[1])
+    if lanes is None:
+        for row, evidence in _cases(columns, distinct):
+            logs[row], _, gradients = one(evidence)
+            for v in variables if logs[row] > -np.inf else ():
+                counts[v] += weights[row] * (tables[v] * gradients[v])
+        return counts, logs[inverse]
+    possible = np.concatenate([model.tables[v].ravel() for v in variables]) > 0
+    parameters = np.concatenate([tables[v].ravel() for v in variables])[possible]
+
+    def run(rows: slice) -> Array:
+        sums, logs[rows] = lanes.counts(parameters, distinct[:, rows], weights[rows])
+        return sums
+
+    flat, start = np.zeros(len(possible)), 0
+    flat[possible] = sum(
+        in_chunks(run, len(logs), lanes.seconds, len(columns), limits.memory // lanes.work_bytes)
+    )
+    for v in variables:
+        counts[v] = flat[start : (start := start + tables[v].size)].reshape(tables[v].shape)
+    return counts, logs[inverse]
 
 
-def _cases(columns: Scope, codes: Codes) -> Iterator[tuple[list[int], Evidence]]:
-    """Yield each distinct row's positions, and the row as evidence."""
-    members: dict[bytes, list[int]] = {}
-    for position, row in enumerate(np.ascontiguousarray(codes.T)):
-        members.setdefault(row.tobytes(), []).append(position)
-    for positions in track(members.values(), "Rows", len(members)):
-        states = zip(columns, codes[:, positions[0]].tolist())
-        yield positions, Evidence({v: state for v, state in states if state >= 0})
+def _dense_log_evidence(engine: Engine, evidence: Evidence, limits: Limits) -> float:
+    return dense.joint(engine.job("joint", (), evidence, limits))[1] if evidence.states else 0.0
+
+
+def _lanes(engine: Engine, columns: Scope, targets: Scope, limits: Limits) -> Callable[[Circuit], Lanes]:
+    def make(base: Circuit) -> Lanes:
+        from bnet.engine.compiled.circuit import derived
+        from bnet.engine.compiled.lanes import Lanes
+
+        circuit = derived(engine.model, base, (), set(columns), targets)
+        lanes = Lanes(circuit, columns, [engine.model.cards[v] for v in targets])
+        if lanes.work_bytes > limits.memory:
+            lanes.seconds = np.inf
+        return lanes
+
+    return make
+
+
+def _runner(
+    engine: Engine,
+    key: Hashable,
+    columns: Scope,
+    codes: Codes,
+    targets: Scope,
+    limits: Limits,
+    one: Callable[[Evidence], object],
+    make: Callable[[Circuit], R],
+    *,
+    parametric: bool = False,
+) -> R | None:
+    """Return a compiled runner, if there is one or timing ``one`` on a few rows shows it would pay."""
+    circuits, key = engine.circuits, (key, limits)
+    runner: R | None = circuits.runners.get(key)
+    if runner is not None or not codes.size:
+        return runner
+    sample = codes[:, :: max(1, codes.shape[1] // _SAMPLE)]
+    distinct, _ = _distinct(sample, None)
+    # If the sample is nearly all repeats, the rest holds few new rows; then sorting them is the cost.
+    n_rows = distinct.shape[1] * (
+        1 if distinct.shape[1] < sample.shape[1] / 20 else codes.shape[1] / sample.shape[1]
+    )
+    n_trials = min(_TRIAL_ROWS, 1 + distinct.shape[1] // 16)
+    start = perf_counter()
+    for _, evidence in _cases(columns, distinct[:, :: max(1, distinct.shape[1] // n_trials)][:, :n_trials]):
+        one(evidence)
+    each = (perf_counter() - start) / n_trials
+    seconds = each * n_rows + _SORTING / 4 * codes.shape[1]
+    count_dense(seconds)
+    if account := circuits.charge(key, seconds, round(n_rows)):
+        variables = prune.ancestors(engine.model, [*columns, *targets])
+        return circuits.invest(key, account, variables, limits, make, parametric=parametric)
+    return None
+
+
+def _distinct(codes: Codes, runner: Lanes | Best | None) -> tuple[Codes, NDArray[np.intp] | slice]:
+    """Return the rows to compute, and the index that spreads their results over all rows."""
+    n_columns, n_rows = codes.shape
+    if not n_columns or not n_rows:
+        return codes[:, :1], np.zeros(n_rows, np.intp)
+    if runner is not None:
+        sample = codes[:, :: max(1, n_rows // _SAMPLE)]
+        if runner.seconds < _SORTING or _distinct(sample, None)[0].shape[1] > 0.9 * sample.shape[1]:
+            return codes, slice(None)
+    rows = np.ascontiguousarray(codes.T).view(np.dtype((np.void, n_columns * codes.itemsize))).ravel()
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    return codes[:, first], inverse
+
+
+def _cases(columns: Scope, codes: Codes) -> Iterator[tuple[int, Evidence]]:
+    for row in track(range(codes.shape[1]), "Rows", codes.shape[1]):
+        yield row, Evidence({v: state for v, state in zip(columns, codes[:, row].tolist()) if state >= 0})

@@ -6,20 +6,25 @@ import numpy as np
 import pytest
 
 import bnet
-from bnet.engine import algebra, dense, plan
+from bnet.engine import algebra, circuits, dense, plan
 from tests.support import assignments, full_joint, marginal, random_case, random_evidence, random_network
 
 SEEDS = range(150)
 
 
-@pytest.fixture(params=["einsum", "matmul", "logs", "log-matmul", "sliced", "compiled"])
+@pytest.fixture(params=["einsum", "matmul", "logs", "log-matmul", "sliced", "compiled", "compiled-logs"])
 def mode(request, monkeypatch):
     """Steers small networks down the paths that otherwise only large ones take."""
+    if "compiled" not in request.param:
+        monkeypatch.setattr(circuits, "_may_load", lambda _: False)
+    else:
+        monkeypatch.setattr(circuits, "_LEAST", 0.0)
+        monkeypatch.setattr(circuits, "_PER_VARIABLE", 0.0)
     if request.param in ("matmul", "log-matmul"):
         monkeypatch.setattr(plan, "_SMALL", 0)
         monkeypatch.setattr(algebra, "_TINY_MATRICES", 4)
         monkeypatch.setattr(algebra, "_BROADCAST", 8)
-    if request.param in ("logs", "log-matmul"):
+    if request.param in ("logs", "log-matmul", "compiled-logs"):
         monkeypatch.setattr(dense, "FLOOR", 2.0)
         monkeypatch.setattr(dense, "PLENTY", 2.0)
         monkeypatch.setattr(dense.Job, "can_underflow", lambda _: True)
@@ -30,7 +35,7 @@ def cases(mode, seeds=SEEDS):
     for seed in seeds:
         rng = np.random.default_rng(seed)
         net = random_network(rng)
-        if mode == "compiled":
+        if "compiled" in mode:
             net.compile()
         prior = full_joint(net)
         for evidence in (random_evidence, random_case, random_evidence):
