@@ -27,14 +27,21 @@ def reporting(action: str, path: FilePath, advice: str = "") -> Iterator[None]:
     except (BnetError, BrokenPipeError):
         raise
     except OSError as error:
-        kind = MissingFile if isinstance(error, FileNotFoundError) else FileError
-        raise kind(f"cannot {action} {os.fspath(path)}: {error.strerror or error}{advice}") from error
+        raise _reported(error, action, path, advice) from error
+
+
+def _reported(error: OSError, action: str, path: FilePath, advice: str = "") -> FileError:
+    kind = MissingFile if isinstance(error, FileNotFoundError) else FileError
+    return kind(f"cannot {action} {os.fspath(path)}: {error.strerror or error}{advice}")
 
 
 def contents(path: FilePath) -> bytes:
     """Return all of a file, unpacked if it is gzipped. Raise TooLarge past `MAX_BYTES`."""
-    with reporting("read", path), open(os.fspath(path), "rb", buffering=0) as stream:
-        raw = _drained(stream.read, path)
+    try:  # not `reporting`, whose cost shows in the time to load a small network
+        with io.FileIO(os.fspath(path)) as stream:
+            raw = _drained(stream.read, path)
+    except OSError as error:
+        raise _reported(error, "read", path) from error
     if not raw.startswith(b"\x1f\x8b"):
         return raw
     try:
@@ -53,10 +60,14 @@ def _drained(read: Callable[[int], bytes], path: FilePath) -> bytes:
 
 
 def decode(raw: bytes) -> str | None:
-    """Return the text in ``raw``, or None if it is not text."""
-    from charset_normalizer import from_bytes
+    """Return the text in ``raw``, or None if it is not UTF-8, UTF-16 or Windows-1252."""
+    import charset_normalizer
 
-    best = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # With so small a sample, the first encoding that fits all the bytes wins. Judging by how much the text
+    # looks like prose is slower, and takes valid UTF-8 with unusual names for Windows-1252.
+    best = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
     return None if best is None else str(best)
 
 

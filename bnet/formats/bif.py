@@ -1,70 +1,152 @@
-"""The Bayesian Interchange Format, as bnlearn and pgmpy write it."""
+"""The Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it and as people type it."""
 
 from __future__ import annotations
 
 import re
+from functools import partial
 from itertools import product
-
-import numpy as np
+from typing import Any
 
 from bnet.errors import ModelError, ParseError
-from bnet.model import tables
+from bnet.formats import labelled, properties, tokens, writing
+from bnet.formats.draft import Draft, Numbers, child_slowest, unsupported
+from bnet.formats.tokens import Source
 from bnet.model.dag import Dag
-from bnet.model.factor import Factor, shape_of
-from bnet.model.variable import Variable
+from bnet.model.tables import Family
 
+# A property may lack its semicolon; then the next line that starts a statement ends it.
+_PROPERTY = r"property\b((?:[^;{}\n]+|\{[^{}]*\}|\n(?![ \t]*(?:\(|(?:table|default|type|property)\b)))*)"
+_PROPERTIES = rf"(?:[\s;]*(?>{_PROPERTY.replace('(', '(?:', 1)}))*"
 _BLOCK = re.compile(
-    r"\s*(?:network\s+([^{]*)\{[^}]*\}"
-    r"|variable\s+([^\s{]+)\s*\{\s*type\s+discrete\s*\[\s*\d+\s*\]\s*\{([^}]*)\}\s*;\s*\}"
-    r"|probability\s*\(([^)]*)\)\s*\{([^}]*)\})"
+    rf"[\s;]*+(?:variable\s(?P<name>[^{{}};]*+)\{{(?P<before>{_PROPERTIES})[\s;]*+"
+    r"type\s+discrete\s*\[\s*(?P<count>[0-9]{1,9})\s*\][\s=]*\{(?P<states>[^{}]*)\}"
+    rf"(?P<after>{_PROPERTIES})[\s;]*+\}}"
+    r"|probability\s*\((?P<family>[^{};]*)\)\s*\{(?P<body>[^}]*)\}"
+    rf"|network\b(?P<network>[^{{}};]*+)\{{{_PROPERTIES}[\s;]*+\}})"
 )
-_ROW = re.compile(r"(?:\(([^)]*)\)|table)([^;]*);")
+_KEYWORD = re.compile(r"\b(?:network|variable|probability)\b")
+_STATEMENT = re.compile(rf"[\s;]*+(?:{_PROPERTY}|(table|default)\b([^;]*)|([^;]+)|\Z)")
+_PLAIN = re.compile(r"[\w.+<>=?-]+(?:/[\w.+<>=?-]+)*")
 
 
-def read(text: str, normalize: bool) -> Dag:
+def read(text: str, draft: Draft) -> Dag:
     """Parse BIF text."""
-    name, variables, cpts, position = "", {}, {}, 0
-    while block := _BLOCK.match(text, position):
-        position = block.end()
-        if block[1]:
-            name = block[1].strip()
-        elif block[2]:
-            variables[block[2]] = Variable(block[2], [state.strip() for state in block[3].split(",")])
+    source = Source(text, tokens.C_COMMENTS, draft)
+    text, end = source.text, len(source.text.rstrip())
+    probabilities = []
+    draft.at = 0
+    while draft.at < end and (block := _BLOCK.match(text, draft.at) or _after_prose(source, draft.at)):
+        if block.lastgroup == "body":
+            probabilities.append(block)
+        elif block.lastgroup == "network":
+            draft.name = source.value(block["network"])
         else:
-            child, *parents = block[4].replace("|", " ").replace(",", " ").split()
-            cpts[child] = _table([variables[name] for name in (*parents, child)], block[5], normalize)
-    if text[position:].strip():
-        raise ParseError(
-            "expected a network, variable or probability block", line=text.count("\n", 0, position) + 1
-        )
-    return Dag([cpts[variable] for variable in variables], name)
+            _variable(source, block)
+        draft.at = block.end()
+    for block in probabilities:
+        draft.at = block.start("family")
+        child, *parents = labelled.family_names(source, block["family"])
+        draft.define(child, parents, partial(_table, source, block))
+    return draft.dag()
 
 
-def _table(family: list[Variable], body: str, normalize: bool) -> Factor:
-    array = np.full(shape_of(family), np.nan)
-    for label, numbers in _ROW.findall(body):
-        row = tuple(map(Variable.index, family, label.split(","))) if label else ()
-        array[row] = numbers.split(",")
-    return tables.checked(family, array, normalize)
+def _after_prose(source: Source, start: int) -> re.Match[str] | None:
+    """Return the next block, past the free text that the format allows between blocks; None at the end."""
+    text = source.text
+    brace = re.compile(r"[{}]|\Z").search(text, start)
+    assert brace is not None
+    keywords = [keyword.start() for keyword in _KEYWORD.finditer(text, start, brace.start())]
+    if not brace[0] and not keywords:
+        return None
+    at = source.draft.at = keywords[-1] if keywords else start
+    if len(keywords) > 1 and re.compile(r"probability\s*\(").search(text, start, at):
+        at = source.draft.at = keywords[0]  # not prose, but a block without its braces
+    elif block := _BLOCK.match(text, at):
+        return block
+    head = text[at : brace.start()]
+    if not keywords:
+        raise ParseError(f"expected a network, variable or probability block, not {source.shown(text[at:])}")
+    if brace[0] != "{" or re.search(r"\btype\s|;", head):
+        cut = "" if brace[0] else "; is the file cut off?"
+        raise ParseError(f"expected '{{' after {source.shown(head)}{cut}")
+    if "}" not in text[brace.start() :]:
+        raise ParseError(f"{source.shown(head)} is never closed; is the file cut off?")
+    if not head.startswith("variable"):
+        form = "network NAME { property ...; }" if head[0] == "n" else "probability ( CHILD | PARENTS ) { }"
+        raise ParseError(f"expected {form!r} at {source.shown(head)}")
+    name = source.value(head.removeprefix("variable"))
+    kind = re.compile(r"[^}]*?\btype\s+(continuous|decision|utility)\b").match(text, brace.end())
+    if kind:
+        raise unsupported(name, kind[1])
+    raise ParseError(f"expected 'type discrete [ N ] {{ STATES }};' and then '}}' in the variable {name!r}")
+
+
+def _variable(source: Source, block: re.Match[str]) -> None:
+    name, before, count, listed, after = block.group("name", "before", "count", "states", "after")
+    name, states = source.value(name), source.items(listed, int(count))
+    if len(states) != int(count):
+        raise ModelError(f"{name!r} is declared with {count} states, but lists {len(states)}")
+    if before or after:
+        found = map(source.value, re.findall(_PROPERTY, f"{before};{after}"))
+        source.draft.declare(name, states, *properties.read(name, found))
+    else:
+        source.draft.declare(name, states)
+
+
+def _table(source: Source, block: re.Match[str], family: Family) -> Numbers:
+    body, name = block["body"], family[-1].name
+    if len(family) > 1:
+        labels: list[Any] = [parent.states for parent in family[:-1]]
+        if regular := labelled.regular_rows(body, labels, len(family[-1].states)):
+            return regular
+    else:
+        statement, _, rest = body.strip().partition(";")
+        if statement.startswith("table ") and not rest:
+            return source.numbers(statement[6:], name)
+    rows = labelled.Rows(family)
+    for statement_match in _STATEMENT.finditer(body):
+        source.draft.at = block.start("body") + statement_match.start() + (statement_match[0][:1] == ";")
+        note, keyword, numbers, row = statement_match.groups()
+        if keyword == "table":
+            rows.table = child_slowest(family, source.numbers(numbers, name))
+        elif keyword:
+            rows.set_default(source.numbers(numbers, name))
+        elif row:
+            label, closed, numbers = row.rpartition(")")
+            if not (closed and label.startswith("(")):
+                raise ParseError(
+                    f"expected '(states) numbers;', 'table', 'default' or '}}' in the table of {name!r}, "
+                    f"not {source.shown(row)}"
+                )
+            states = source.items(label[1:], len(family) - 1)
+            if len(states) != len(family) - 1 and "\n" in label and ")" in label:
+                raise ParseError(f"expected ';' after {source.shown(row)} in the table of {name!r}")
+            rows.add(states, source.numbers(numbers, name))
+        elif note and re.match(r"function[\s=]+(max|plus)\b", source.value(note)):
+            # The format's text does not say whether such rows include the leak.
+            raise ModelError(f"{name!r} has 'property {source.value(note)}', which bnet does not read")
+    source.draft.at = block.start("family")
+    return rows.numbers()
 
 
 def write(dag: Dag) -> str:
-    """Return BIF text for a network whose names and states are plain words."""
-    if dag.factors:
-        raise ModelError("BIF cannot hold stored factors; save as JSON")
-    lines = [f"network {dag.name or 'unknown'} {{", "}"]
+    """Return BIF text in bnlearn's layout. Only names that need quotes have them."""
+    states = {name: list(map(_word, texts)) for name, texts in writing.state_texts(dag, "BIF").items()}
+    lines = [f"network {_word(dag.name)} {{", "}"]
     for name, variable in dag.variables.items():
-        if not all(re.fullmatch(r"[^\s,;|(){}]+", str(word)) for word in (name, *variable.states)):
-            raise ModelError(f"BIF cannot hold the name or states of {name!r}; save as JSON")
-        states = ", ".join(map(str, variable.states))
-        lines += [f"variable {name} {{", f"  type discrete [ {len(variable)} ] {{ {states} }};", "}"]
+        lines.append(f"variable {_word(name)} {{")
+        lines.append(f"  type discrete [ {len(variable)} ] {{ {', '.join(states[name])} }};")
+        lines += [f"  property {tokens.quoted(text)};" for text in properties.write(variable)]
+        lines.append("}")
     for name, cpt in dag.cpts.items():
-        *parents, child = cpt.variables
-        lines.append(f"probability ( {name}{' | ' if parents else ''}{', '.join(cpt.names[:-1])} ) {{")
-        for label, row in zip(
-            product(*(p.states for p in parents)), cpt.array.reshape(-1, len(child)).tolist()
-        ):
-            head = f"({', '.join(map(str, label))})" if parents else "table"
-            lines.append(f"  {head} {', '.join(map(repr, row))};")
+        parents = cpt.names[:-1]
+        given = f" | {', '.join(map(_word, parents))}" if parents else ""
+        lines.append(f"probability ( {_word(name)}{given} ) {{")
+        for label, row in zip(product(*map(states.__getitem__, parents)), writing.row_texts(cpt.array, ", ")):
+            lines.append(f"  ({', '.join(label)}) {row};" if parents else f"  table {row};")
         lines.append("}")
     return "\n".join(lines) + "\n"
+
+
+def _word(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else tokens.quoted(text)

@@ -1,51 +1,262 @@
-"""bnet's own JSON format."""
+"""bnet's own JSON format, which ``schema.json`` in this folder describes."""
 
 from __future__ import annotations
 
 import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bnet.errors import ParseError
-from bnet.model.builder import DagBuilder
+from bnet.errors import ModelError, ParseError, TooLarge, UnknownState, UnknownVariable, listing, suggestion
+from bnet.formats import writing
+from bnet.formats.draft import Draft
+from bnet.formats.tokens import MAX_NESTING
+from bnet.model import tables
+from bnet.model.builder import stored_factor
 from bnet.model.dag import Dag
 from bnet.model.densities import NamedDensity
+from bnet.model.factor import Factor, as_numbers, by_state, shape_of
+from bnet.model.tables import Family
+from bnet.model.variable import Array, State, Variable
 
 VERSION = 1
 
+# The keys of each kind of object, with their types.
+_NUMBER = (int, float)
+_NETWORK = {"$schema": (str,), "bnet": (int,), "name": (str,), "variables": (dict,), "factors": (dict,)}
+_VARIABLE = {
+    "description": (str,),
+    "position": (list,),
+    "states": (list, dict),
+    "parents": (list,),
+    "table": (list, dict),
+    "density": (dict,),
+}
+_GRID = {"start": _NUMBER, "stop": _NUMBER, "count": (int,)}
+_FACTOR = {"variables": (list,), "table": (list,)}
+_TYPE_NAMES = {str: "a string", int: "a whole number", float: "a fraction", list: "a list", dict: "an object"}
+_SHORTEST_GRID = 8  # fewer states read better as a list
 
-def read(text: str, normalize: bool) -> Dag:
+
+def read(text: str, draft: Draft) -> Dag:
     """Parse a JSON network."""
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ParseError(error.msg, line=error.lineno) from None
-    if document.get("bnet") != VERSION:
-        raise ParseError(f'expected "bnet": {VERSION}')
-    builder = DagBuilder(document.get("name", ""))
-    for name, node in document["variables"].items():
-        states, density = node["states"], node.get("density")
-        if isinstance(states, dict):
-            states = np.linspace(states["start"], states["stop"], states["count"])
-        builder.add(
-            name,
-            states,
-            node.get("parents", ()),
-            table=node.get("table"),
-            density=density and NamedDensity(*density.popitem()),
-            normalize=normalize,
-            description=node.get("description", ""),
+    document = _parsed(text)
+    if not isinstance(document, dict) or "bnet" not in document:
+        raise ParseError(
+            f'this JSON has no "bnet": {VERSION}, so it is not in bnet\'s own format; '
+            "if another tool wrote it, export it from there as BIF, XMLBIF or NET"
         )
-    for name, factor in document.get("factors", {}).items():
-        builder.add_factor(name, factor)
-    return builder._dag()
+    if document["bnet"] != VERSION:
+        raise ParseError(
+            f"this is version {document['bnet']!r} of bnet's format, and this bnet reads {VERSION}"
+        )
+    _check(document, "the network", _NETWORK, ["variables"])
+    draft.name = document.get("name", "")
+    names = list(document["variables"])
+    draft.line_of = lambda place: _line_of(text, names[place])
+    densities = {}
+    for draft.at, (name, node) in enumerate(document["variables"].items()):
+        _check(node, repr(name), _VARIABLE, ["states"])
+        if ("table" in node) == ("density" in node):
+            raise ParseError(f'{name!r} needs exactly one of "table" and "density"')
+        states = _states(name, node["states"], draft)
+        draft.declare(name, states, node.get("description", ""), _position(name, node.get("position")))
+        parents = _names(node.get("parents", []), f'the "parents" of {name!r}')
+        if "table" in node:
+            draft.define(name, parents, partial(_table, node["table"]))
+        else:
+            densities[name] = _density(name, node["density"])
+            draft.define(name, parents, partial(_tabulated, densities[name]))
+    dag = draft.dag()
+    factors = {name: _factor(name, factor, dag) for name, factor in document.get("factors", {}).items()}
+    return Dag(dag.cpts.values(), dag.name, factors, densities) if factors or densities else dag
+
+
+def _parsed(text: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise ParseError(f"the key {key!r} is repeated in the object with {listing(list(found))}")
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            cause += "; is the file cut off?"
+        elif text[error.pos] in "/#":
+            cause += "; JSON has no comments"
+        elif text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
+            cause += "; JSON allows no comma after the last item"
+        raise ParseError(f"the JSON is malformed: {cause}", line=error.lineno) from None
+    except RecursionError:
+        raise TooLarge(f"the JSON is nested more than the limit of {MAX_NESTING} deep") from None
+    except ParseError:
+        raise
+    except ValueError:
+        raise ParseError("the JSON holds a whole number with thousands of digits") from None
+
+
+def _line_of(text: str, name: str) -> int | None:
+    """Find a variable's line, which the JSON parser does not give. A row's label may be spelt the same."""
+    key = re.escape(json.dumps(name, ensure_ascii=False))
+    found = list(re.finditer(rf"{key}\s*:\s*\{{", text))
+    return text.count("\n", 0, found[0].start()) + 1 if len(found) == 1 else None
+
+
+def _check(value: Any, what: str, keys: dict[str, Any], needed: Sequence[str]) -> None:
+    if not isinstance(value, dict):
+        raise ParseError(f"{what} must be an object with {listing(needed)}")
+    for key, item in value.items():
+        if key not in keys:
+            raise ParseError(
+                f"{what} has the unknown key {key!r}{suggestion(key, keys)}; use {listing(list(keys))}"
+            )
+        if type(item) not in keys[key]:
+            raise ParseError(f"{key!r} of {what} must be {' or '.join(_TYPE_NAMES[t] for t in keys[key])}")
+    for key in needed:
+        if key not in value:
+            raise ParseError(f"{what} lacks {key!r}")
+
+
+def _names(names: list[Any], what: str) -> list[str]:
+    if not all(isinstance(name, str) for name in names):
+        raise ParseError(f"{what} must be names, in quotes")
+    return names
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in _NUMBER and abs(value) < 1e300
+
+
+def _states(name: str, states: Any, draft: Draft) -> list[State]:
+    if isinstance(states, list):
+        return states
+    _check(states, f"the grid of {name!r}", _GRID, list(_GRID))
+    if states["count"] < 1 or not (_is_finite(states["start"]) and _is_finite(states["stop"])):
+        raise ModelError(f"the grid of {name!r} needs finite ends and a count of at least 1")
+    draft.reserve_states(states["count"])
+    grid: list[State] = np.linspace(float(states["start"]), float(states["stop"]), states["count"]).tolist()
+    return grid
+
+
+def _position(name: str, position: list[Any] | None) -> tuple[float, float] | None:
+    if position is None:
+        return None
+    if len(position) != 2 or not all(map(_is_finite, position)):
+        raise ParseError(f"the position of {name!r} must be [x, y]")
+    return float(position[0]), float(position[1])
+
+
+def _density(name: str, density: dict[str, Any]) -> NamedDensity:
+    if [type(parameters) for parameters in density.values()] != [dict]:
+        raise ParseError(f'the density of {name!r} must be like {{"normal": {{"mean": 0, "sd": 1}}}}')
+    try:
+        return NamedDensity(*density.popitem())
+    except ModelError as error:
+        raise ModelError(f"{name!r}: {error}") from None
+
+
+def _tabulated(density: NamedDensity, family: Family) -> Array:
+    row = tables.checked(family[-1:], tables.from_density(family[-1:], density), normalize=True).array
+    return np.broadcast_to(row, shape_of(family)).ravel()
+
+
+def _table(table: Any, family: Family) -> Array:
+    what = f"the table of {family[-1].name!r}"
+    if isinstance(table, dict):
+        table = _unlabelled(table, family, what)
+    return tables.from_table(family, _numbers(table, what)).ravel()
+
+
+def _unlabelled(table: Any, family: Family, what: str) -> Any:
+    """Turn objects keyed by state, one level for each variable, into lists in the states' order."""
+    if not (isinstance(table, dict) and family):
+        return table
+    try:
+        parts = by_state(family[0], table, what)
+    except UnknownState as error:
+        raise ModelError(f"in {what}, {error}") from None
+    return [_unlabelled(part, family[1:], what) for part in parts]
+
+
+def _numbers(table: list[Any], what: str) -> Array:
+    array = as_numbers(table, what)
+    if np.isnan(array).any():
+        raise ModelError(f"{what} holds null or NaN")
+    return array
+
+
+def _factor(name: str, factor: Any, dag: Dag) -> str | Factor:
+    what = f"the factor {name!r}"
+    if not name:
+        raise ModelError("a factor's name is empty")
+    if not isinstance(factor, str):
+        _check(factor, what, _FACTOR, list(_FACTOR))
+        variables = [dag.variables[name] for name in _names(factor["variables"], f"the variables of {what}")]
+        factor = Factor(variables, _numbers(factor["table"], what))
+    try:
+        return stored_factor(name, factor, dag.variables)
+    except (ParseError, UnknownState, UnknownVariable) as error:
+        raise ModelError(f"in {what}: {error}") from None
 
 
 def write(dag: Dag) -> str:
-    """Return a network as JSON."""
-    variables: dict[str, Any] = {
-        name: {"states": cpt.variables[-1].states, "parents": cpt.names[:-1], "table": cpt.array.tolist()}
-        for name, cpt in dag.cpts.items()
-    }
-    return json.dumps({"bnet": VERSION, "name": dag.name, "variables": variables, "factors": dag.factors})
+    """Return a network as JSON, laid out for reading: one row of a table to a line."""
+    members = [f'"bnet": {VERSION}', *([f'"name": {_json(dag.name)}'] if dag.name else [])]
+    nodes = [f"{_json(name)}: {_lines('{}', list(_members(dag, name)), 2)}" for name in dag.variables]
+    members.append(f'"variables": {_lines("{}", nodes, 1)}')
+    if dag.factors:
+        factors = [f"{_json(name)}: {_factor_json(factor)}" for name, factor in dag.factors.items()]
+        members.append(f'"factors": {_lines("{}", factors, 1)}')
+    return _lines("{}", members, 0) + "\n"
+
+
+def _members(dag: Dag, name: str) -> Iterator[str]:
+    variable, cpt, density = dag.variables[name], dag.cpts[name], dag.densities.get(name)
+    if variable.description:
+        yield f'"description": {_json(variable.description)}'
+    if variable.position and math.isfinite(sum(variable.position)):
+        yield f'"position": {_json([float(x) for x in variable.position])}'
+    yield f'"states": {_states_json(variable)}'
+    if cpt.array.ndim > 1:
+        yield f'"parents": {_json(cpt.names[:-1])}'
+    if density and np.array_equal(_tabulated(density, cpt.variables), cpt.array.ravel()):
+        yield f'"density": {_json({density.family: density.parameters})}'
+    else:
+        rows = [f"[{row}]" for row in writing.row_texts(cpt.array, ", ")]
+        yield f'"table": {_lines("[]", rows, 3) if cpt.array.ndim > 1 else rows[0]}'
+
+
+def _states_json(variable: Variable) -> str:
+    states: tuple[Any, ...] = variable.states
+    if len(states) >= _SHORTEST_GRID and all(type(state) is float and _is_finite(state) for state in states):
+        grid = {"start": states[0], "stop": states[-1], "count": len(states)}
+        if np.linspace(*grid.values()).tobytes() == np.array(states).tobytes():
+            return _json(grid)
+    # JSON has no word for infinity, but a number too large for a double reads as it.
+    texts = [_json(s) if isinstance(s, str) else _json(s).replace("Infinity", "1e999") for s in states]
+    return f"[{', '.join(texts)}]"
+
+
+def _factor_json(factor: str | Factor) -> str:
+    if isinstance(factor, str):
+        return _json(factor)
+    parts = factor.array.tolist()
+    table = _lines("[]", list(map(_json, parts)), 3) if factor.array.ndim > 1 else _json(parts)
+    return _lines("{}", [f'"variables": {_json(factor.names)}', f'"table": {table}'], 2)
+
+
+def _lines(brackets: str, items: list[str], depth: int) -> str:
+    indent = "\n" + "  " * depth
+    return f"{brackets[0]}{indent}  " + f",{indent}  ".join(items) + indent + brackets[1]
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

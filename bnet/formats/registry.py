@@ -3,45 +3,111 @@
 from __future__ import annotations
 
 import gzip
+import importlib
 import os
-import zlib
+from functools import cache
+from types import ModuleType
+from typing import cast
 
 from bnet import files
-from bnet.errors import FileError, ModelError, ParseError
-from bnet.formats import bif, native
+from bnet.errors import (
+    FileError,
+    ModelError,
+    ParseError,
+    TooLarge,
+    UnknownState,
+    UnknownVariable,
+    size_text,
+    suggestion,
+)
+from bnet.formats import detect
+from bnet.formats.draft import Draft
 from bnet.model.dag import Dag
 
-_FORMATS = {"bif": bif, "json": native}
+# Each format's module, imported when first needed. It has `read`, and `write` if the format is written.
+_MODULES = {
+    "bif": "bif",
+    "json": "native",
+    "xmlbif": "xmlbif",
+    "net": "hugin",
+    "xdsl": "xdsl",
+    "uai": "uai",
+    "dne": "netica",
+    "dsc": "dsc",
+}
+_ALIASES = {"xml": "xmlbif", "bifxml": "xmlbif", "dnet": "dne", "hugin": "net"}
+_WRITTEN = "bif, json, xmlbif, net, xdsl and uai"
 
 
 def read(path: files.FilePath, format: str | None = None, normalize: bool = False) -> Dag:
-    """Read a network file, which may be gzipped."""
-    name = os.fspath(path)
-    with files.reporting("read", path), open(path, "rb") as stream:
-        raw = stream.read()
+    """Read a network file, which may be gzipped. Its content tells the format, unless one is named."""
+    format = None if format is None else _known(format)
+    raw = files.contents(path)
+    return parse(raw, os.fspath(path), format, normalize)
+
+
+def parse(raw: bytes, file: str, format: str | None = None, normalize: bool = False) -> Dag:
+    """Read the bytes of a network file. A fault is reported with ``file`` and, if it has one, its line."""
+    draft = Draft(file, normalize)
     try:
-        text = files.decode(gzip.decompress(raw) if raw[:2] == b"\x1f\x8b" else raw)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ParseError(f"the gzip data is damaged: {error}", name) from None
-    if text is None:
-        raise ParseError("this is not a text file", name)
-    module = _FORMATS[format or ("json" if text.lstrip().startswith("{") else "bif")]
-    try:
-        dag: Dag = module.read(text, normalize)
+        return _parsed(raw, format, draft)
     except ParseError as error:
-        error.file = name
+        error.file, error.line = file, error.line or draft.line
         raise
-    except ModelError as error:
-        raise ModelError(f"{name}: {error}") from None
-    return dag
+    except (ModelError, TooLarge, UnknownState, UnknownVariable) as error:
+        place = f"{file}, line {line}" if (line := draft.line) else file
+        raise (TooLarge if isinstance(error, TooLarge) else ModelError)(f"{place}: {error}") from None
+
+
+def _parsed(raw: bytes, format: str | None, draft: Draft) -> Dag:
+    if format in ("xmlbif", "xdsl") or (format is None and detect.is_xml(raw)):
+        from bnet.formats import markup
+
+        root = markup.parse(raw, draft)
+        if format is None and root.tag not in ("bif", "smile"):
+            raise ParseError(
+                f"this XML is <{root.tag}>, not XMLBIF's <BIF> or XDSL's <smile>", line=root.line
+            )
+        return cast(Dag, _module(format or ("xdsl" if root.tag == "smile" else "xmlbif")).read(root, draft))
+    text = files.decode(raw)
+    if text is None or "\0" in text:
+        raise detect.not_text(raw)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removesuffix("\x1a")  # the end-of-file mark of DOS
+    return cast(Dag, _module(format or detect.text_format(text)).read(text, draft))
 
 
 def write(dag: Dag, path: files.FilePath, format: str | None = None) -> None:
-    """Write a network in the format that the path's suffix names."""
-    name = os.fspath(path).lower()
-    suffix = format or name.removesuffix(".gz").rpartition(".")[2]
-    if suffix not in _FORMATS:
-        raise FileError(f"cannot tell a format from {os.fspath(path)}; end it in .bif or .json")
-    raw = _FORMATS[suffix].write(dag).encode()
+    """Write a network in the format named, or else in that of the path's suffix. ``.gz`` compresses it."""
+    file = os.fspath(path)
+    suffix = os.path.basename(file).lower().removesuffix(".gz").rpartition(".")[2]
+    if format is None and suffix not in _MODULES and suffix not in _ALIASES:
+        raise FileError(f"cannot tell a format from the suffix of {file}; bnet writes {_WRITTEN}")
+    format = _known(suffix if format is None else format)
+    if not hasattr(module := _module(format), "write"):
+        raise FileError(f"bnet reads {format} files but does not write them; it writes {_WRITTEN}")
+    try:
+        raw = module.write(dag).encode()
+    except UnicodeEncodeError as error:
+        raise ModelError(f"a name or state holds {error.object[error.start]!r}, which is not text") from None
+    if b"\0" in raw:
+        raise ModelError(f"{format.upper()} cannot hold the character '\\x00'; save as JSON, which can")
+    if len(raw) > files.MAX_BYTES:
+        raise TooLarge(
+            f"{file} would hold {size_text(len(raw))}, and bnet reads {size_text(files.MAX_BYTES)}"
+        )
     with files.replacing(path) as stream:
-        stream.write(gzip.compress(raw, mtime=0) if name.endswith(".gz") else raw)
+        stream.write(gzip.compress(raw, 6, mtime=0) if file.lower().endswith(".gz") else raw)
+
+
+def _known(format: str) -> str:
+    name = str(format).lower().lstrip(".")
+    if (name := _ALIASES.get(name, name)) not in _MODULES:
+        raise FileError(f"unknown format {format!r}{suggestion(name, _MODULES)}; use {', '.join(_MODULES)}")
+    return name
+
+
+@cache
+def _module(format: str) -> ModuleType:
+    return importlib.import_module(f"bnet.formats.{_MODULES[format]}")

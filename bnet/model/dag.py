@@ -63,13 +63,20 @@ class Dag:
         factors: Mapping[str, str | Factor] | None = None,
         densities: Mapping[str, NamedDensity] | None = None,
     ) -> None:
-        tables = {cpt.variables[-1].name: cpt for cpt in cpts}
+        tables: dict[str, Factor] = {}
+        variables: dict[str, Variable] = {}
+        in_order = True
+        for cpt in cpts:
+            child = cpt.variables[-1]
+            for parent in cpt.variables[:-1]:
+                in_order = in_order and parent.name in tables
+            tables[child.name], variables[child.name] = cpt, child
         self.name = name
         self.cpts = ByName(tables)
-        self.variables: ByName[Variable] = ByName({name: cpt.variables[-1] for name, cpt in tables.items()})
+        self.variables = ByName(variables)
         self.factors = dict(factors or {})
         self.densities = dict(densities or {})
-        self.order = _parents_first({name: cpt.names[:-1] for name, cpt in tables.items()})
+        self.order = tuple(tables) if in_order else _parents_first(tables)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dag, (list(self.cpts.values()), self.name, self.factors, self.densities)
@@ -99,14 +106,8 @@ class Dag:
         return nx.freeze(graph)
 
 
-def _parents_first(parents: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
-    seen: set[str] = set()
-    for name, its_parents in parents.items():
-        if not seen.issuperset(its_parents):
-            break
-        seen.add(name)
-    else:
-        return tuple(parents)
+def _parents_first(tables: dict[str, Factor]) -> tuple[str, ...]:
+    parents = {name: cpt.names[:-1] for name, cpt in tables.items()}
     try:
         return tuple(graphlib.TopologicalSorter(parents).static_order())
     except graphlib.CycleError as error:

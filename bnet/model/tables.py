@@ -17,6 +17,8 @@ from bnet.model.variable import Array, State, Variable
 
 Family = Sequence[Variable]  # the parents, then the child
 
+COUNTS_ADVICE = "; if these are counts or weights, pass normalize=True"
+
 _MOST_ERROR = 0.02
 _QUIET_ERROR = 0.001
 _EXACT = 1e-14  # a row this close is left alone, so that saving and loading changes no bit
@@ -44,7 +46,7 @@ def checked(family: Family, array: Array, normalize: bool = False) -> Factor:
         bad = sums == 0 if normalize else errors > _MOST_ERROR + _EXACT
         if bad.any():
             row = bad.argmax()
-            advice = "; if these are counts or weights, pass normalize=True" if sums[row] else ""
+            advice = COUNTS_ADVICE if sums[row] else ""
             raise ModelError(f"{name!r}: {row_text(family, row)} sums to {sums[row]:.6g}, not 1{advice}")
         if worst > _QUIET_ERROR + _EXACT and not normalize:
             row = errors.argmax()
@@ -53,6 +55,25 @@ def checked(family: Family, array: Array, normalize: bool = False) -> Factor:
         sums[errors <= _EXACT] = 1
         rows /= sums[:, None]
     return wrap(family, rows.reshape(array.shape))
+
+
+def screened(cells: Array, row_starts: list[int]) -> list[int]:
+    """Rescale the rows that rounding has left off, in many tables laid end to end, as `checked` would.
+
+    Return the starts of the rows that need more, and so need `checked`. One pass over all the tables costs
+    less than `checked` does on one small table.
+    """
+    # argmin finds NaN too, and starts several times faster than min.
+    if not (cells[cells.argmin()] >= 0 and cells[cells.argmax()] <= 2):
+        return row_starts
+    sums = np.add.reduceat(cells, row_starts)
+    if 1 - sums[sums.argmin()] <= _EXACT and sums[sums.argmax()] - 1 <= _EXACT:
+        return []
+    errors = np.abs(sums - 1)
+    far = errors > _QUIET_ERROR
+    sums[far | (errors <= _EXACT)] = 1
+    cells /= sums.repeat(np.subtract([*row_starts[1:], len(cells)], row_starts))
+    return [row_starts[row] for row in far.nonzero()[0].tolist()]
 
 
 def row_text(family: Family, row: int | np.integer[Any]) -> str:

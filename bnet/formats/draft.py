@@ -1,0 +1,185 @@
+"""The one path from what a reader has found to a checked network."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from array import array
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from bnet.errors import BnetWarning, ModelError, ParseError, TooLarge, suggestion
+from bnet.model import tables
+from bnet.model.dag import Dag
+from bnet.model.factor import MAX_CELLS, Factor, shape_of, wrap
+from bnet.model.tables import Family
+from bnet.model.variable import Array, State, Variable
+
+Numbers: TypeAlias = "array[float] | list[float] | Array"
+# Gives a table's numbers, flat, with the child fastest and then the last parent.
+Filler: TypeAlias = Callable[[Family], Numbers]
+
+# A table's variables, shape, filler, place in the file, and end among all the tables' cells.
+_Placed: TypeAlias = tuple[Family, tuple[int, ...], Filler, int | None, int]
+
+MAX_STATES = 2_000_000  # over all variables; a few bytes can ask for any number of them
+
+
+class Draft:
+    """Collects variables and tables in any order, and keeps track of the place that a fault is at.
+
+    A reader keeps ``at`` on what it is reading, in any unit that its ``line_of`` turns into a line.
+    """
+
+    def __init__(self, file: str, normalize: bool) -> None:
+        self.file = file
+        self.name = ""
+        self.normalize = normalize
+        self.variables: dict[str, Variable] = {}
+        self.at: int | None = None
+        self.line_of: Callable[[int], int | None] = int
+        self._states = 0
+        self._declared_at: dict[str, int | None] = {}
+        self._tables: dict[str, tuple[Sequence[str], Filler, int | None]] = {}
+
+    @property
+    def line(self) -> int | None:
+        """The line being read, if the fault could lie on one."""
+        return None if self.at is None else self.line_of(self.at)
+
+    def warn(self, message: str) -> None:
+        """Say that the file was read in a way that its author may not expect."""
+        warnings.warn(f"{self.file}: {message}", BnetWarning, stacklevel=2)
+
+    def reserve_states(self, count: int) -> None:
+        """Call before making up states that the file only counts."""
+        self._states += count
+        if self._states > MAX_STATES:
+            raise TooLarge(f"the variables have more than the limit of {MAX_STATES:,} states in all")
+
+    def declare(
+        self,
+        name: str,
+        states: Iterable[State],
+        description: str = "",
+        position: tuple[float, float] | None = None,
+    ) -> None:
+        """Add a variable."""
+        if name in self.variables:
+            raise ModelError(f"the variable {name!r} is declared twice")
+        self.variables[name] = Variable(name, states, description, position)
+        self._declared_at[name] = self.at
+
+    def define(self, child: str, parents: Sequence[str], filler: Filler) -> None:
+        """Add a table. ``filler`` is called only once every table is known to fit."""
+        if child in self._tables:
+            raise ModelError(f"{child!r} has two tables")
+        self._tables[child] = (parents, filler, self.at)
+
+    def dag(self) -> Dag:
+        """Fill and check the tables, and return the network."""
+        layout, starts = self._layout()
+        cells = np.empty(starts[-1])
+        row_starts: list[int] = []
+        cpts: dict[str, Factor] = {}
+        start = 0
+        for family, shape, filler, at, stop in layout:
+            self.at = at
+            cells[start:stop] = counted(family, filler(family), stop - start)
+            row_starts += range(start, stop, shape[-1])
+            cpts[family[-1].name] = wrap(family, np.ndarray(shape, float, cells, 8 * start))
+            start = stop
+        if rows := tables.screened(cells, row_starts):
+            for i in sorted({bisect_right(starts, row) - 1 for row in rows}):
+                family, shape, _, self.at, stop = layout[i]
+                tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize)
+        cells.setflags(write=False)
+        self.at = None
+        return Dag(map(cpts.__getitem__, self.variables), self.name)
+
+    def _layout(self) -> tuple[list[_Placed], list[int]]:
+        """Resolve each table's variables, and find where each starts when all are laid end to end."""
+        variables = self.variables
+        layout: list[_Placed] = []
+        starts = [0]
+        for child, (parents, filler, at) in self._tables.items():
+            self.at = at
+            try:
+                family = tuple([variables[name] for name in (*parents, child)])
+            except KeyError as error:
+                name = error.args[0]
+                role = "has a table" if name == child else f"is a parent of {child!r}"
+                hint = suggestion(name, variables)
+                raise ModelError(f"{name!r} {role}, but is not declared as a variable{hint}") from None
+            if len(parents) > 1 and len(set(parents)) < len(parents):
+                raise ModelError(f"{child!r} has the parent {Counter(parents).most_common(1)[0][0]!r} twice")
+            shape = shape_of(family)
+            starts.append(starts[-1] + math.prod(shape))
+            if starts[-1] > MAX_CELLS:
+                raise TooLarge(f"with that of {child!r}, the tables pass the limit of {MAX_CELLS:,} numbers")
+            layout.append((family, shape, filler, self.at, starts[-1]))
+        if not variables:
+            self.at = None
+            raise ParseError("the file declares no variables")
+        if len(layout) < len(variables):
+            name = next(name for name in variables if name not in self._tables)
+            self.at = self._declared_at[name]
+            raise ModelError(f"{name!r} has no table; is the file cut off?")
+        return layout, starts
+
+
+def counted(family: Family, numbers: Numbers, size: int | None = None) -> Numbers:
+    """Return ``numbers`` if there is one for each cell of the table, which has ``size`` of them."""
+    if len(numbers) != (size or math.prod(map(len, family))):
+        shape = shape_of(family)
+        raise ModelError(
+            f"the table of {family[-1].name!r} has {len(numbers):,} numbers, but needs {math.prod(shape):,} "
+            f"({math.prod(shape[:-1]):,} rows of {shape[-1]})"
+        )
+    return numbers
+
+
+def child_slowest(family: Family, numbers: Numbers) -> Array:
+    """Reorder a flat table in which the child changes slowest and the last parent fastest."""
+    return np.reshape(counted(family, numbers), (len(family[-1]), -1)).T.ravel()
+
+
+def first_parent_fastest(family: Family, numbers: Numbers) -> Array:
+    """Reorder a flat table in which the child changes fastest, then the first parent."""
+    *parents, child = shape_of(family)
+    table = np.reshape(counted(family, numbers), (*parents[::-1], child))
+    return table.transpose(*range(len(parents))[::-1], len(parents)).ravel()
+
+
+def uniform(family: Family) -> Array:
+    """Return a table in which all the child's states are equally likely."""
+    return np.full(math.prod(shape_of(family)), 1 / len(family[-1]))
+
+
+def deterministic(family: Family, results: Sequence[str], index: dict[str, int] | None = None) -> Array:
+    """Return the table of a child that takes one given state in each row. ``index`` finds their places."""
+    child = family[-1]
+    rows = math.prod(shape_of(family)[:-1])
+    if len(results) != rows:
+        raise ModelError(f"{child.name!r} has {len(results):,} resulting states, but needs {rows:,}")
+    index = index or places(child)
+    table = np.zeros((rows, len(child)))
+    try:
+        table[np.arange(rows), [index[result] for result in results]] = 1
+    except KeyError as error:
+        raise ModelError(f"{child.name!r} results in {error.args[0]!r}, which is not a state of it") from None
+    return table.ravel()
+
+
+def places(variable: Variable) -> dict[str, int]:
+    """Return the position of each state by its text."""
+    return {str(state): i for i, state in enumerate(variable.states)}
+
+
+def unsupported(name: str, kind: str) -> ModelError:
+    """Return the error for a node that a discrete Bayesian network has no place for."""
+    return ModelError(f"{name!r} is a node of the kind {kind!r}; bnet reads only discrete chance nodes")
