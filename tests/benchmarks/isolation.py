@@ -63,7 +63,7 @@ def _best_variant(library, module, job, work):
         else:
             watch = Stopwatch(FALLBACK_SECONDS if failure else CALL_SECONDS[library])
         arguments = (work, watch) if variant is None else (work, watch, variant)
-        cell = forked(_run, getattr(loaded, job), arguments, watch, memory)
+        cell = forked(_run, getattr(loaded, job), arguments, watch, memory=memory)
         if "failed" in cell:
             failure = failure or cell
         elif not cell.pop("beaten", False) and (not best or cell["seconds"] < best["seconds"]):
@@ -71,9 +71,7 @@ def _best_variant(library, module, job, work):
     return best or failure
 
 
-def _run(job, arguments, watch, memory):
-    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-    gc.freeze()  # a collection would otherwise copy the host's pages
+def _run(job, arguments, watch):
     job(*arguments)
     return {
         "seconds": statistics.median(watch.seconds),
@@ -84,11 +82,11 @@ def _run(job, arguments, watch, memory):
     }
 
 
-def forked(function, *arguments):
+def forked(function, *arguments, memory=OWN_BYTES):
     """Return the dict that ``function`` gives in a new process, or one whose "failed" says why not."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_send, args=(sender, function, arguments))
+    child = context.Process(target=_send, args=(sender, function, arguments, memory))
     child.start()
     sender.close()
     try:
@@ -103,7 +101,9 @@ def forked(function, *arguments):
         child.join()
 
 
-def _send(sender, function, arguments):
+def _send(sender, function, arguments, memory):
+    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    gc.freeze()  # a collection would otherwise copy the host's pages
     try:
         result = function(*arguments)
     except NotImplementedError:

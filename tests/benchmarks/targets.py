@@ -68,7 +68,10 @@ def verdicts(results):
     """Yield each target's title, what it is set against, the target, the measure, and whether it is met."""
     for speedup in SPEEDUPS:
         if ratios := speedup.ratios(results):
-            yield _speedup(speedup, ratios, _sound(results, speedup.job))
+            yield _speedup(speedup, ratios, not _unsound(results, speedup.job))
+    for job in results.cells:
+        if unsound := _unsound(results, job):
+            yield TITLES[job], "", "every answer given and checked", f"not on {', '.join(unsound)}", False
     for verdict in (_mpe, _startup, _hard, _memory, _stream):
         yield from verdict(results)
 
@@ -78,13 +81,14 @@ def mpe_ratio(results, network):
     return mpe / marginals if mpe and marginals else None
 
 
-def _sound(results, job):
-    """Return whether bnet did the job everywhere, and agreed with every peer."""
-    return not any(
-        results.fault(job, network, library) == "answers differ" or (library == "bnet" and "failed" in cell)
-        for network, cells in results.cells.get(job, {}).items()
-        for library, cell in cells.items()
-    )
+def _unsound(results, job):
+    """Return the rows in which bnet failed at a job, or disagreed with a peer."""
+    return [
+        name
+        for name, cells in results.cells.get(job, {}).items()
+        if "failed" in cells.get("bnet", {})
+        or any(results.fault(job, name, library) == "answers differ" for library in cells)
+    ]
 
 
 def _own(results, job):
@@ -107,7 +111,7 @@ def _mpe(results):
         worst = max(ratios, key=ratios.get)
         mean = ratio_text(geometric_mean(ratios.values()))
         measured = f"mean {mean} over {len(ratios)}; most {ratio_text(ratios[worst])} ({worst})"
-        met = _sound(results, "mpe") and ratios[worst] <= 2
+        met = not _unsound(results, "mpe") and ratios[worst] <= 2
         yield TITLES["mpe"], "bnet's repeated marginals", "each within 2x the time", measured, met
 
 
@@ -122,7 +126,7 @@ def _hard(results):
     if cells := _own(results, "hard").values():
         seconds, peak = (max(cell[key] for cell in cells) for key in ("seconds", "peak_bytes"))
         measured = f"{len(cells)} solved; most {time_text(seconds)} and {size_text(peak)}"
-        met = _sound(results, "hard") and seconds <= 10 and peak <= MOST_BYTES
+        met = not _unsound(results, "hard") and seconds <= 10 and peak <= MOST_BYTES
         yield TITLES["hard"], "", "each within 10 s and 2 GB", measured, met
 
 
