@@ -55,9 +55,6 @@ class BaseDistribution(Factor):
     def __repr__(self) -> str:
         return display.table_text(self._title(), self.variables, self.array)
 
-    def _repr_html_(self) -> str:
-        return display.table_html(self.variables, self.array, self._title())
-
     def _title(self) -> str:
         title = f"p({', '.join(self.names)})"
         variable = self.variables[0] if len(self.variables) == 1 else None

@@ -86,7 +86,7 @@ class Factor:
         return display.table_text(f"Factor({', '.join(self.names)})", self.variables, self.array)
 
     def _repr_html_(self) -> str:
-        return display.table_html(self.variables, self.array)
+        return display.table_html([*self.names, "value"], display.rows_of(self.variables, self.array))
 
     def marginal(self, names: str | Iterable[str]) -> Factor:
         """Sum out every variable but ``names``, whose order gives the axes."""

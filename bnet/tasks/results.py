@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from bnet.engine.problem import Array
 from bnet.model.distribution import BaseDistribution
 from bnet.model.variable import Variable, unknown_variable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_SHOWN = 40
 _new = object.__new__
@@ -21,6 +25,21 @@ class Distribution(BaseDistribution):
     """
 
     __slots__ = ()
+
+    def plot(self, ax: Axes | None = None, *, label: str | None = None, **style: Any) -> Axes:
+        """Draw bars, a curve for a grid of numbers, or a heat map for a pair; return the matplotlib axes.
+
+        Pass the same ``ax`` again to compare distributions, each with a ``label`` for the legend.
+        ``style`` goes to ``barh``, ``plot`` or ``pcolormesh``. Needs the ``plot`` extra.
+        """
+        from bnet.drawing.plots import plot
+
+        return plot(self, ax, label, style)
+
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import distribution_html
+
+        return distribution_html(self)
 
 
 class Marginals(Mapping[str, Distribution]):
@@ -62,6 +81,11 @@ class Marginals(Mapping[str, Distribution]):
     def __repr__(self) -> str:
         shown = [repr(self[name]) for name in islice(self, _MOST_SHOWN)]
         return "\n".join(shown + [f"... and {len(self) - len(shown):,} more"] * (len(self) > len(shown)))
+
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import gallery_html
+
+        return gallery_html([self[name] for name in islice(self, _MOST_SHOWN)], len(self))
 
 
 @dataclass(frozen=True)

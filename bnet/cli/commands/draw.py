@@ -1,0 +1,89 @@
+"""``bnet draw``."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from bnet.cli.app import (
+    Evid,
+    GivenText,
+    MaxMemory,
+    MaxOperations,
+    Net,
+    Normalize,
+    app,
+    evidence,
+    open_network,
+)
+from bnet.errors import FileError
+
+
+@app.command()
+def draw(
+    net: Net,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="A .svg, .png, .pdf or .dot file.")
+    ] = None,
+    given: GivenText = None,
+    evid: Evid = None,
+    bars: Annotated[bool, typer.Option("--bars", help="Draw bars even without evidence.")] = False,
+    tables: Annotated[bool, typer.Option("--tables", help="Put each variable's table beside it.")] = False,
+    focus: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Draw only its neighbourhood. Repeatable.")
+    ] = None,
+    radius: Annotated[int, typer.Option(metavar="N", help="Markov blankets around the focus.")] = 1,
+    horizontal: Annotated[bool, typer.Option("--horizontal", help="Run edges left to right.")] = False,
+    format: Annotated[
+        str | None,
+        typer.Option("--format", metavar="FORMAT", help="svg, png, pdf or dot, whatever the suffix."),
+    ] = None,
+    normalize: Normalize = False,
+    max_memory: MaxMemory = None,
+    max_operations: MaxOperations = None,
+) -> None:
+    """Draw a network, with posterior bars under evidence. Without -o, write SVG to a pipe."""
+    from bnet.drawing.picture import checked_format
+
+    format = checked_format(format or "svg") if output is None else checked_format(format, output)
+    if output is None and format != "dot" and sys.stdout.isatty():
+        raise FileError("name a file for the picture, as in -o network.svg")
+    network = open_network(net, normalize)
+    picture = network.draw(
+        (evidence(given, evid, network) or {}) if given or evid or bars else None,
+        tables=tables,
+        focus=focus or None,
+        radius=radius,
+        horizontal=horizontal,
+        max_memory=max_memory,
+        max_operations=max_operations,
+    )
+    with _without_fontconfig_warnings():
+        if output is None:
+            sys.stdout.buffer.write(picture.render(format))
+        else:
+            picture.save(output, format)
+
+
+@contextmanager
+def _without_fontconfig_warnings() -> Iterator[None]:
+    """Drop the harmless complaints that the Fontconfig in pygraphviz's wheel makes of newer systems."""
+    import tempfile
+
+    with tempfile.TemporaryFile() as captured:
+        saved = os.dup(2)
+        os.dup2(captured.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+            captured.seek(0)
+            for line in captured:
+                if not line.startswith(b"Fontconfig warning"):
+                    sys.stderr.write(line.decode(errors="replace"))

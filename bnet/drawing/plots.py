@@ -1,0 +1,154 @@
+"""Distributions on matplotlib axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bnet.drawing import palette, summary
+from bnet.errors import MissingExtra, ModelError, TooLarge
+from bnet.model.display import label_text, probability_text
+from bnet.model.distribution import BaseDistribution
+from bnet.model.variable import Array, Variable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+MOST_LABELS = 200
+_MOST_WRITTEN_CELLS = 64
+
+
+def plot(distribution: BaseDistribution, ax: Axes | None, label: str | None, style: dict[str, Any]) -> Axes:
+    """Draw a distribution of one or two variables, on new axes if none are given."""
+    variables = distribution.variables
+    if len(variables) not in (1, 2):
+        raise ModelError(f"plot() needs one or two variables, not {distribution.names}; use marginal() first")
+    for variable in variables:
+        if len(variable) > MOST_LABELS and not summary.is_grid(variable):
+            raise TooLarge(
+                f"{variable.name!r} has {len(variable):,} states to label, and plot() takes {MOST_LABELS}; "
+                "pick some from to_pandas()"
+            )
+    if ax is None:
+        ax = _new_axes(variables)
+    if len(variables) == 2:
+        _heat_map(ax, distribution, style)
+        if label is not None:
+            ax.set_title(_literal(label))
+        return ax
+    style = style if label is None else {"label": _literal(label), **style}
+    (_curve if summary.is_grid(variables[0]) else _bars)(ax, distribution, style)
+    ax.spines[["top", "right"]].set_visible(False)
+    if label is not None:
+        ax.legend(frameon=False)
+    return ax
+
+
+def _new_axes(variables: tuple[Variable, ...]) -> Axes:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise MissingExtra.needed_for("plot()", "plot") from error
+    labelled = [0 if summary.is_grid(variable) else len(variable) for variable in variables]
+    width = max(6.0, 0.25 * labelled[0]) if len(variables) == 2 else 6.0
+    height = max(4.6 if len(variables) == 2 else 3.4, 1 + 0.25 * labelled[-1])
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def _curve(ax: Axes, distribution: BaseDistribution, style: dict[str, Any]) -> None:
+    variable = distribution.variables[0]
+    order, _, widths = _positions(variable)
+    heights = distribution.array[order] / widths
+    ax.plot(variable.numbers[order], heights, **_coloured(style, len(ax.lines)))
+    ax.set_xlabel(_literal(variable.name))
+    ax.set_ylabel(_measure(widths))
+    ax.set_ylim(0, 1.05 * max(heights.max(), ax.dataLim.ymax))
+
+
+def _bars(ax: Axes, distribution: BaseDistribution, style: dict[str, Any]) -> None:
+    from matplotlib.container import BarContainer
+
+    variable = distribution.variables[0]
+    groups = [container for container in ax.containers if isinstance(container, BarContainer)]
+    # Bars already there keep their rows, and the new ones find theirs by label.
+    rows = [tick.get_text() for tick in ax.get_yticklabels()] if groups else []
+    places: list[int] = []
+    for state in map(_literal, variable.states):
+        place = next((i for i, row in enumerate(rows) if row == state and i not in places), len(rows))
+        rows[place : place + 1] = [state]
+        places.append(place)
+    groups.append(ax.barh(places, distribution.array, **_coloured(style, len(groups))))
+    for bar, probability in zip(groups[-1], distribution.array):
+        # Tied to the bar, so that it follows when a later series makes the bars thinner.
+        ax.annotate(
+            probability_text(probability), (1, 0.5), (3, 0), bar, "offset points", va="center", size="small"
+        )
+    height = 0.8 / len(groups)
+    for i, group in enumerate(groups):
+        for bar in group:
+            bar.set_y(round(bar.get_y() + bar.get_height() / 2) - 0.4 + i * height)
+            bar.set_height(height)
+    ax.set_yticks(range(len(rows)), rows)
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.set_xlim(0, 1.15 * ax.dataLim.xmax)
+    ax.set_xlabel("probability")
+    ax.set_ylabel(_literal(variable.name))
+
+
+def _heat_map(ax: Axes, distribution: BaseDistribution, style: dict[str, Any]) -> None:
+    across, up = distribution.variables
+    (columns, x, widths), (rows, y, heights) = _positions(across), _positions(up)
+    areas = np.outer(heights, widths)
+    values = distribution.array[np.ix_(columns, rows)].T / areas
+    defaults: dict[str, Any] = {"cmap": "Blues", "rasterized": values.size > _MOST_WRITTEN_CELLS}
+    if "norm" not in style:
+        defaults["vmin"] = 0
+    mesh = ax.pcolormesh(x, y, values, **(defaults | style))
+    ax.figure.colorbar(mesh, ax=ax, label=_measure(areas))
+    _label_axis(ax.xaxis, across)
+    _label_axis(ax.yaxis, up)
+    if not summary.is_grid(across) and sum(len(str(state)) + 2 for state in across.states) > 45:
+        ax.tick_params(axis="x", labelrotation=90)
+    if values.size <= _MOST_WRITTEN_CELLS and not (summary.is_grid(across) or summary.is_grid(up)):
+        for (row, column), value in np.ndenumerate(values):
+            dark = np.dot(mesh.cmap(mesh.norm(value))[:3], (0.3, 0.6, 0.1)) < 0.5
+            colour = "white" if dark else palette.INK
+            ax.text(
+                column, row, probability_text(value), ha="center", va="center", color=colour, size="small"
+            )
+
+
+def _positions(variable: Variable) -> tuple[Any, Array, Array]:
+    """Return the states' order along an axis, their cells' edges, and what to divide their masses by.
+
+    On an uneven grid a wide cell holds more for its width alone, so there the height is a density.
+    """
+    ones = np.ones(len(variable))
+    if not summary.is_grid(variable):
+        return np.arange(len(variable)), np.linspace(-0.5, len(variable) - 0.5, len(variable) + 1), ones
+    order = np.argsort(variable.numbers)
+    edges = summary.cell_edges(variable.numbers[order])
+    widths = np.diff(edges)
+    return order, edges, ones if np.allclose(widths, widths[0], rtol=1e-3, atol=0) else widths
+
+
+def _measure(divisors: Array) -> str:
+    return "probability" if (divisors == 1).all() else "probability density"
+
+
+def _label_axis(axis: Axis, variable: Variable) -> None:
+    axis.set_label_text(_literal(variable.name))
+    if not summary.is_grid(variable):
+        axis.set_ticks(range(len(variable)), list(map(_literal, variable.states)))
+
+
+def _coloured(style: dict[str, Any], series: int) -> dict[str, Any]:
+    chosen = style.keys() & {"color", "c", "facecolor", "fc"}
+    return style if chosen else {"color": palette.SERIES[series % len(palette.SERIES)], **style}
+
+
+def _literal(label: object) -> str:
+    """Keep matplotlib from reading what lies between two dollar signs as a formula."""
+    return label_text(label).replace("$", r"\$")

@@ -1,0 +1,46 @@
+"""What a picture shows, apart from how it looks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bnet.model.dag import Dag
+from bnet.model.distribution import BaseDistribution
+from bnet.model.finding import Finding
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The variables called ``names``; with bars if there are ``posteriors``, marked if there are ``priors``.
+
+    ``findings`` are the evidence. ``stored`` are factors that the network holds but that are not in force.
+    """
+
+    dag: Dag
+    names: Sequence[str]
+    focus: Sequence[str] = ()
+    stored: Sequence[Finding] = ()
+    findings: Sequence[Finding] = ()
+    posteriors: Mapping[str, BaseDistribution] = field(default_factory=dict)
+    priors: Mapping[str, BaseDistribution] = field(default_factory=dict)
+    log_evidence: float = 0.0
+
+    @cached_property
+    def observed(self) -> set[str]:
+        """The variables that the evidence fixes at one state."""
+        return {finding.variables[0].name for finding in self.findings if finding.state is not None}
+
+
+def neighbourhood(dag: Dag, focus: Iterable[str], radius: int, factors: Iterable[Finding]) -> list[str]:
+    """Return, in declared order, what is within ``radius`` Markov blankets of the focus."""
+    groups = [cpt.names for cpt in dag.cpts.values()]
+    groups += [tuple(variable.name for variable in factor.variables) for factor in factors]
+    reached = set(focus)
+    for _ in range(radius):
+        new = {name for group in groups if not reached.isdisjoint(group) for name in group} - reached
+        if not new:
+            break
+        reached |= new
+    return [name for name in dag.variables if name in reached]

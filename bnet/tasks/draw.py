@@ -1,0 +1,82 @@
+"""Choosing what a picture shows, and computing its bars."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Integral
+
+from bnet.drawing.picture import Picture
+from bnet.drawing.scene import Scene, neighbourhood
+from bnet.engine.problem import Limits
+from bnet.engine.prune import ancestors
+from bnet.errors import ModelError, TooLarge
+from bnet.model.dag import Dag
+from bnet.model.evidence import Given
+from bnet.model.finding import Finding
+from bnet.tasks.codec import Codec
+from bnet.tasks.query import marginals, query
+from bnet.tasks.results import Distribution
+
+# Graphviz cannot be interrupted, and past these its layout takes minutes.
+MOST_VARIABLES = 1500
+MOST_EDGES = 2000
+
+
+def draw(
+    codec: Codec,
+    given: Given,
+    focus: str | Iterable[str] | None,
+    radius: int,
+    tables: bool,
+    horizontal: bool,
+    limits: Limits,
+) -> Picture:
+    """Draw the network or a neighbourhood, with bars unless ``given`` is None."""
+    from bnet.drawing.diagram import diagram  # imports pydot
+
+    scene = _framed(codec, given, focus, radius)
+    if given is not None:
+        posteriors = _posteriors(codec, scene.names, scene.findings, limits)
+        scene = replace(
+            scene,
+            posteriors=posteriors,
+            priors=_posteriors(codec, scene.names, [], limits) if scene.findings else {},
+            log_evidence=posteriors[scene.names[0]].log_evidence,
+        )
+    return Picture(diagram(scene, tables, horizontal))
+
+
+def _framed(codec: Codec, given: Given, focus: str | Iterable[str] | None, radius: int) -> Scene:
+    """Return the scene without its numbers, or raise TooLarge before any are computed."""
+    dag = codec.dag
+    if not isinstance(radius, Integral) or radius < 0:
+        raise ModelError(f"radius must be a whole number, 0 or more, not {radius!r}")
+    findings = dag.findings(given)
+    stored = dag.findings(dict.fromkeys(dag.factors, True)) if given is None else []
+    centre = [] if focus is None else [codec.variables[v].name for v in codec.targets(focus)]
+    names = neighbourhood(dag, centre, radius, [*stored, *findings]) if centre else list(dag.variables)
+    shown = set(names)
+    edges = sum(parent in shown for name in names for parent in dag.parents(name))
+    if len(names) > MOST_VARIABLES or edges > MOST_EDGES:
+        raise TooLarge(
+            f"the picture would have {len(names):,} variables and {edges:,} edges, and the limits are "
+            f"{MOST_VARIABLES:,} and {MOST_EDGES:,}; draw a part of it with focus and a small radius"
+        )
+    return Scene(dag, names, centre, stored, findings)
+
+
+def _posteriors(
+    codec: Codec, names: Sequence[str], findings: Sequence[Finding], limits: Limits
+) -> dict[str, Distribution]:
+    """Return the marginals of ``names``, working only on their ancestors and those of the evidence."""
+    mentioned = {*names, *(variable.name for finding in findings for variable in finding.variables)}
+    needed = ancestors(codec.engine.model, codec.targets(mentioned))
+    if len(needed) < len(codec.variables):
+        codec = Codec(Dag(codec.dag.cpts[codec.variables[v].name] for v in sorted(needed)))
+    # One at a time, each query drops more of the network, and may fit where the single pass does not.
+    with suppress(TooLarge):
+        every = marginals(codec, findings, limits)
+        return {name: every[name] for name in names}
+    return {name: query(codec, name, findings, limits) for name in names}
