@@ -8,9 +8,12 @@ from bnet.errors import ModelError, listing
 from bnet.model.builder import DagBuilder
 from bnet.model.dag import Dag
 from bnet.model.factor import Factor
+from bnet.model.variable import name_list
 
 if TYPE_CHECKING:
     import networkx as nx
+
+_OPTIONS = ("table", "function", "density", "normalize", "description", "position")
 
 
 def from_graph(graph: nx.DiGraph) -> Dag:
@@ -40,10 +43,9 @@ def from_graph(graph: nx.DiGraph) -> Dag:
                     f"the node {name!r} needs a 'parents' attribute, to give its table's axis order"
                 )
             parents = node.get("parents", predecessors)
-            options = {
-                key: node[key] for key in ("table", "function", "density", "description") if key in node
-            }
+            options = {key: node[key] for key in _OPTIONS if key in node}
             builder.add(name, node["states"], parents, **({"table": cpt} | options))
+            parents = name_list(parents)
         else:
             raise ModelError(f"the node {name!r} needs a 'cpt' Factor, or 'states' and a 'table'")
         if set(parents) != set(predecessors):

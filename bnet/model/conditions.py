@@ -12,7 +12,7 @@ import numpy as np
 
 from bnet.errors import ModelError, ParseError, UnknownVariable, listing
 from bnet.model.factor import Factor, aligned, merged, wrap
-from bnet.model.finding import Finding, among, observed, product_of
+from bnet.model.finding import Finding, among, holding, observed, product_of
 from bnet.model.linear import Linear, compare, parse_linear
 from bnet.model.scanning import inside, split, unquoted
 from bnet.model.variable import Variable, unknown_variable
@@ -97,6 +97,9 @@ class Conditions:
             value = text[len(parts[0]) :].lstrip()[len(parts[1]) :].strip()
             finding = self._equality(self._variables[name], value, text)
             return [finding if operators[0] == "=" else _simplified(finding.negated(), text)]
+        if operators in (["="], ["!="]) and (named := self._stored(unquoted(parts[0]))):
+            finding = holding(named, unquoted(parts[2]))
+            return [finding if operators == ["="] else finding.negated()]
         sides = [parse_linear(part, self._variables) for part in parts[::2]]
         if not any(side.terms for side in sides):
             raise UnknownVariable(f"{text!r} names no variable; put a name that is a number in quotes")
@@ -152,8 +155,9 @@ def _same_state(first: Variable, second: Variable) -> Factor:
         return wrap([first], np.ones(len(first)))
     table = np.zeros((len(first), len(second)))
     for column, state in enumerate(second.states):
-        if first.matches(state):
-            table[first.index(state), column] = 1
+        # Both ways, or the F of a female would equal the N of a no.
+        if first.matches(state) and second.matches(first.states[row := first.index(state)]):
+            table[row, column] = 1
     if not table.any():
         raise ModelError(f"{first.name!r} and {second.name!r} have no state in common to compare")
     return wrap([first, second], table)

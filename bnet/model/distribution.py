@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -85,7 +86,7 @@ class BaseDistribution(Factor):
 
     def interval(self, mass: float = 0.9) -> tuple[float, float]:
         """Return the central interval of a numeric variable that holds at least ``mass``."""
-        if not 0 < mass <= 1:
+        if not (isinstance(mass, Real) and 0 < float(mass) <= 1):
             raise ModelError(f"an interval's mass must be above 0 and at most 1, not {mass!r}")
         numbers, probabilities = self._support("interval")
         order = np.argsort(numbers)
@@ -130,4 +131,7 @@ class BaseDistribution(Factor):
         if len(self.variables) != 1:
             raise ModelError(f"{method}() needs one variable, not {self.names}; use marginal() first")
         possible = self.array > 0
-        return self.variables[0].numbers[possible], self.array[possible]
+        numbers = self.variables[0].numbers[possible]
+        if method != "interval" and np.isinf(numbers).any():
+            raise ModelError(f"{self.names[0]!r} may be infinite, so it has no {method}()")
+        return numbers, self.array[possible]

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from bnet.errors import ModelError
+from bnet.errors import BnetError, ModelError
 from bnet.model.conditions import Conditions
 from bnet.model.factor import Factor, as_numbers, by_state, shape_of
-from bnet.model.finding import Finding, among, observed, weighted
+from bnet.model.finding import Finding, among, holding, observed, weighted
+from bnet.model.grids import state_grids
 from bnet.model.variable import Variable, is_state_set, name_list, unknown_variable
 
 
@@ -53,6 +54,7 @@ def where(names: str | Iterable[str], function: Callable[..., Any]) -> Where:
     """Return evidence given by a function of the variables' states, which gives booleans or weights.
 
     It is called once, with one NumPy array of states for each name, shaped to broadcast together.
+    Text that spells numbers arrives as numbers, and ``==`` matches a state as evidence does.
     """
     if not callable(function):
         raise ModelError(f"where() takes a function of the states, not {function!r}")
@@ -87,8 +89,8 @@ def findings(
     def entry(name: str, value: Any) -> Finding:
         if isinstance(value, Finding):
             return table(value.label, value.factor())
-        if isinstance(value, bool | np.bool_) and (named := stored(name)):
-            return named if value else named.negated()
+        if named := stored(name):
+            return holding(named, value)
         subject = variable(name)
         return among(subject, value) if is_state_set(value) else observed(subject, subject.index(value))
 
@@ -128,21 +130,18 @@ def _from_likelihood(variable: Variable, weights: Any) -> Finding:
 def _from_function(variables: list[Variable], function: Callable[..., Any]) -> Finding:
     label = f"where({', '.join(variable.name for variable in variables)})"
     shape = shape_of(variables)
-    grids = np.meshgrid(*map(_state_array, variables), indexing="ij", sparse=True)
     try:
-        result = function(*grids)
-    except (TypeError, ValueError) as error:
+        result = function(*state_grids(variables))
+    except BnetError:
+        raise
+    except (TypeError, ValueError, AttributeError) as error:
         raise ModelError(
             f"{label} calls its function on NumPy arrays (so use &, | and np.where, not and, or and if), "
             f"and it failed: {error}"
         ) from error
+    if result is None:
+        raise ModelError(f"the function of {label} returned nothing")
     weights = as_numbers(result, f"the result of {label}")
     if weights.ndim not in (0, len(shape)) or any(n not in (1, m) for n, m in zip(weights.shape, shape)):
         raise ModelError(f"{label} gave shape {weights.shape}, not {shape}")
     return weighted(label, variables, np.broadcast_to(weights, shape))
-
-
-def _state_array(variable: Variable) -> NDArray[Any]:
-    kinds = set(map(type, variable.states))
-    # NumPy would turn a mix of text and numbers into text.
-    return np.array(variable.states, dtype=None if len(kinds) == 1 or kinds == {int, float} else object)

@@ -32,8 +32,8 @@ class Factor:
     variables: tuple[Variable, ...]
     array: Array
 
-    def __init__(self, variables: Iterable[Variable], array: ArrayLike) -> None:
-        self.variables = tuple(variables)
+    def __init__(self, variables: Variable | Iterable[Variable], array: ArrayLike) -> None:
+        self.variables = (variables,) if isinstance(variables, Variable) else tuple(variables)
         if not all(isinstance(variable, Variable) for variable in self.variables):
             raise ModelError("a Factor takes Variable objects, such as net.variables['X'], not their names")
         name_list(self.names)

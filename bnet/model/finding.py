@@ -57,12 +57,19 @@ def among(variable: Variable, values: Iterable[Any]) -> Finding:
     return Finding(f"{variable.name} in {{{states}}}", (variable,), weights=weights)
 
 
+def holding(finding: Finding, truth: object) -> Finding:
+    """Return a stored factor's finding or its opposite, as ``truth`` spells true or false."""
+    return finding if Variable(finding.label, (False, True)).index(truth) else finding.negated()
+
+
 def weighted(label: str, variables: Sequence[Variable], weights: Array) -> Finding:
     """Return a finding of weights, after checking that they are finite and not negative."""
     if not (weights.min() >= 0 and weights.max() < np.inf):
         index = tuple(np.argwhere(~((weights >= 0) & (weights < np.inf)))[0])
         place = ", ".join(f"{variable.name}={variable.states[i]}" for variable, i in zip(variables, index))
-        raise ModelError(f"{label} has the weight {weights[index]:g} at {place}; weights must be 0 or more")
+        raise ModelError(
+            f"{label} has the weight {weights[index]:g} at {place}; weights must be finite and not negative"
+        )
     return Finding(label, tuple(variables), weights=weights)
 
 

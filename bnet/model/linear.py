@@ -53,6 +53,7 @@ def parse_linear(text: str, variables: Mapping[str, Variable]) -> Linear:
     if re.fullmatch(NUMBER, text):
         return Linear({}, float(text))
     if (name := unquoted(text)) in variables:
+        _ = variables[name].numbers  # so that BP > LOW complains of BP's states, not of an unknown LOW
         return Linear({variables[name]: 1.0})
     if (inner := inside(text, "()")) is not None:
         return parse_linear(inner, variables)
@@ -65,6 +66,8 @@ def parse_linear(text: str, variables: Mapping[str, Variable]) -> Linear:
         if not parts[-1]:
             raise ParseError(f"expected a number or a variable at the end of {text!r}")
         return total
+    if len(split(text, r"\*\*|\^")) > 1:
+        raise _not_linear(text)
     if len(parts := split(text, r"([*/])")) > 1:
         total = parse_linear(parts[0], variables)
         for operator, part in zip(parts[1::2], parts[2::2]):
@@ -72,6 +75,8 @@ def parse_linear(text: str, variables: Mapping[str, Variable]) -> Linear:
         return total
     if not text:
         raise ParseError("expected a number or a variable on each side of an operator")
+    if re.fullmatch(r"\w+\s*\(.*\)", text):
+        raise _not_linear(text)
     raise unknown_variable(name, variables)
 
 
@@ -96,11 +101,15 @@ def _rounding(grid: Array) -> Array:
     return errors
 
 
+def _not_linear(text: str) -> ParseError:
+    return ParseError(f"{text!r} is not linear; use bnet.where for other functions of the states")
+
+
 def _product(left: Linear, operator: str, right: Linear, text: str) -> Linear:
     if operator == "*" and not left.terms:
         return Linear({}).plus(right, left.constant)
     if right.terms:
-        raise ParseError(f"{text!r} is not linear; use bnet.where for other functions of the states")
+        raise _not_linear(text)
     if operator == "/" and right.constant == 0:
         raise ParseError(f"{text!r} divides by zero")
     return Linear({}).plus(left, right.constant if operator == "*" else 1 / right.constant)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,10 +54,11 @@ class NoisyMax(tables.Recipe):
         """Return the table, after checking that each effect is a distribution."""
         *parents, child = family
         shape_of(family)
-        nothing = np.eye(1, len(child))[0]
+        levels = [1, 0] if child.true_index == 0 else list(range(len(child)))  # false is absent, first or not
+        nothing = np.eye(1, len(child))[0][levels]
 
         def rows(variables: tables.Family, table: Any) -> Array:
-            return tables.checked(variables, tables.from_table(variables, table)).array
+            return tables.checked(variables, tables.from_table(variables, table)).array[..., levels]
 
         effects = []
         for parent, effect in zip(parents, _by_parent(self.effects, parents, child)):
@@ -64,7 +66,8 @@ class NoisyMax(tables.Recipe):
                 named = {parent.index(state) for state in effect}
                 effect = {**{s: nothing for i, s in enumerate(parent.states) if i not in named}, **effect}
             effects.append(rows([parent, child], effect))
-        return max_of_causes(effects, nothing if self.leak is None else rows([child], self.leak))
+        leak = rows([child], nothing if self.leak is None else self.leak)
+        return np.take(max_of_causes(effects, leak), levels, axis=-1)
 
 
 def noisy_or(strengths: Sequence[float] | Mapping[str, float], leak: float = 0.0) -> NoisyOr:
@@ -72,21 +75,25 @@ def noisy_or(strengths: Sequence[float] | Mapping[str, float], leak: float = 0.0
 
     ``strengths`` are in the parents' order, or by name. ``leak`` is the probability with no parent true.
     """
-    values = list(strengths.values()) if isinstance(strengths, Mapping) else strengths
-    numbers = as_numbers(values, "the strengths of noisy_or")
-    if numbers.ndim != 1 or not all(0 <= p <= 1 for p in (*numbers, as_numbers(leak, "the leak"))):
+    given = _entries(strengths, "noisy_or")
+    numbers = as_numbers(
+        [leak, *(given.values() if isinstance(given, dict) else given)], "noisy_or's arguments"
+    )
+    if numbers.ndim != 1 or not ((numbers >= 0) & (numbers <= 1)).all():
         raise ModelError(f"noisy_or takes probabilities from 0 to 1, not {strengths!r} and leak={leak!r}")
-    return NoisyOr(dict(zip(strengths, numbers)) if isinstance(strengths, Mapping) else numbers, leak)
+    leak, *values = numbers.tolist()
+    return NoisyOr(dict(zip(given, values)) if isinstance(given, dict) else values, leak)
 
 
 def noisy_max(effects: Sequence[Any] | Mapping[str, Any], leak: ArrayLike | None = None) -> NoisyMax:
     """Return a ``table=`` in which each parent causes a level of the child, and the highest level wins.
 
-    The child's states go from absent to highest. ``effects`` has, in the parents' order or by name, each
+    The child's states go from absent to highest, or are true and false in either order.
+    ``effects`` has, in the parents' order or by name, each
     parent's table of the level that it alone causes: one row for each of its states, or a mapping from the
     states that have an effect to their rows. ``leak`` is the distribution of the level from other causes.
     """
-    return NoisyMax(effects, leak)
+    return NoisyMax(_entries(effects, "noisy_max"), copy.deepcopy(leak))
 
 
 def max_of_causes(effects: Sequence[Array], leak: Array) -> Array:
@@ -98,6 +105,15 @@ def max_of_causes(effects: Sequence[Array], leak: Array) -> Array:
         below = np.concatenate([np.zeros_like(so_far[..., :1]), so_far[..., :-1].cumsum(axis=-1)], axis=-1)
         table = so_far * effect.cumsum(axis=-1) + below * effect
     return np.array(table)
+
+
+def _entries(values: Any, function: str) -> dict[str, Any] | list[Any]:
+    """Copy the entries for the parents, keeping their names if they have any, as a pandas Series does."""
+    if isinstance(values, str | set) or not np.iterable(values):
+        raise ModelError(
+            f"{function} takes a list or a mapping with an entry for each parent, not {values!r}"
+        )
+    return copy.deepcopy(dict(values) if hasattr(values, "keys") else list(values))
 
 
 def _by_parent(values: Any, parents: Sequence[Variable], child: Variable) -> list[Any]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ class Variable:
         if not isinstance(name, str) or not name:
             raise ModelError(f"a variable's name must be a non-empty string, not {name!r}")
         if not isinstance(states, list | tuple) and (
-            isinstance(states, str | set | frozenset) or not isinstance(states, Iterable)
+            isinstance(states, str | bytes | set | frozenset) or not np.iterable(states)
         ):
             raise ModelError(f"the states of {name!r} must be a list, in order, not {states!r}")
         labels = tuple([state if type(state) is str else _plain_state(name, state) for state in states])
@@ -91,7 +92,8 @@ class Variable:
                 tolerance = float(np.finfo(value.dtype).eps)
             value = value.item()
         if not isinstance(value, State):
-            return []
+            # A Decimal, as databases and Parquet files give, is written as the number that it is.
+            return self.matches(str(value)) if isinstance(value, Number) else []
         exact = self._positions.get(value)
         # To Python True == 1, but True is not the first of the states 1, 2, 3.
         if exact is not None and isinstance(value, bool) == isinstance(self.states[exact], bool):
@@ -118,7 +120,12 @@ class Variable:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether every state is a number, or text that spells one. Booleans are not."""
-        return not any(isinstance(_spelling(state), str) for state in self.states)
+        # A whole number that a double cannot hold is an identifier, and arithmetic on it would be wrong.
+        spellings = map(_spelling, self.states)
+        return all(
+            isinstance(s, float) or (isinstance(s, int) and abs(s) < 1e300 and float(s) == s)
+            for s in spellings
+        )
 
     @cached_property
     def numbers(self) -> Array:
@@ -160,7 +167,7 @@ class Variable:
             close = distance <= 1000 * ROUNDING * np.diff(ordered).min()
         if float(number).is_integer():
             close &= (states != np.round(states)) | (distance == 0)  # two whole numbers differ for real
-        return np.flatnonzero(close).tolist()
+        return [i for i in np.flatnonzero(close).tolist() if not _other_integer(number, self.states[i])]
 
     def _nearest(self, value: object) -> str:
         number = _spelling(value) if isinstance(value, State) else ""
@@ -200,7 +207,8 @@ def is_state_set(value: object) -> bool:
 
 def _plain_state(name: str, state: Any) -> State:
     if isinstance(state, np.generic):
-        state = state.item()
+        # Widened bit for bit, a float32's 0.1 would be 0.10000000149, which nobody would type.
+        state = float(str(state)) if isinstance(state, np.float32 | np.float16) else state.item()
     if not isinstance(state, State) or state != state:
         raise ModelError(f"a state of {name!r} must be a string, boolean, integer or float, not {state!r}")
     return state
@@ -216,6 +224,11 @@ def _spelling(value: State) -> str | float:
     if text.lstrip("+-").isdigit():
         return int(text)
     return number if math.isfinite(number := float(text)) or "inf" in text else text
+
+
+def _other_integer(number: float, state: State) -> bool:
+    """Whether both are integers: not being equal, they are then apart even if doubles cannot tell."""
+    return isinstance(number, int) and isinstance(_spelling(state), int)
 
 
 def _truth(value: State) -> bool | None:
