@@ -22,6 +22,9 @@ from bnet.tasks.results import Distribution
 # Graphviz cannot be interrupted, and past these its layout takes minutes.
 MOST_VARIABLES = 1500
 MOST_EDGES = 2000
+MOST_SPAN = (
+    15_000  # the edges' total length in layers; the layout places a point wherever one crosses a layer
+)
 
 
 def draw(
@@ -57,14 +60,27 @@ def _framed(codec: Codec, given: Given, focus: str | Iterable[str] | None, radiu
     stored = dag.findings(dict.fromkeys(dag.factors, True)) if given is None else []
     centre = [] if focus is None else [codec.variables[v].name for v in codec.targets(focus)]
     names = neighbourhood(dag, centre, radius, [*stored, *findings]) if centre else list(dag.variables)
-    shown = set(names)
-    edges = sum(parent in shown for name in names for parent in dag.parents(name))
-    if len(names) > MOST_VARIABLES or edges > MOST_EDGES:
-        raise TooLarge(
-            f"the picture would have {len(names):,} variables and {edges:,} edges, and the limits are "
-            f"{MOST_VARIABLES:,} and {MOST_EDGES:,}; draw a part of it with focus and a small radius"
-        )
+    _check_size(dag, set(names))
     return Scene(dag, names, centre, stored, findings)
+
+
+def _check_size(dag: Dag, shown: set[str]) -> None:
+    layers: dict[str, int] = {}
+    spans: list[int] = []
+    for name in filter(shown.__contains__, dag.order):
+        above = [layers[parent] for parent in dag.parents(name) if parent in shown]
+        layers[name] = 1 + max(above, default=0)
+        spans += [layers[name] - layer for layer in above]
+    for size, limit, what in [
+        (len(shown), MOST_VARIABLES, "variables"),
+        (len(spans), MOST_EDGES, "edges"),
+        (sum(spans), MOST_SPAN, "layers spanned by edges"),
+    ]:
+        if size > limit:
+            raise TooLarge(
+                f"the picture would have {size:,} {what}, and the limit is {limit:,}; "
+                "draw a part of it with focus and a small radius"
+            )
 
 
 def _posteriors(
