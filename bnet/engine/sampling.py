@@ -96,7 +96,7 @@ class Sampler:
         self.dtype = np.min_scalar_type(-max(model.cards, default=1))
 
     def blocks(self) -> Iterator[Codes]:
-        """Yield the draws a block at a time, each with one row for each variable."""
+        """Yield the draws in one or more blocks, each with one row for each variable."""
         for start in self._starts():
             codes = np.empty((len(self._model.cards), min(self._block, self._n - start)), self.dtype)
             self._fill(codes, 0, codes.shape[1], start)
@@ -110,14 +110,14 @@ class Sampler:
         return codes
 
     def _starts(self) -> Iterator[int]:
-        starts = range(0, self._n, self._block)
+        starts = range(0, max(self._n, 1), self._block)
         return iter(track(starts, "Sampling", len(starts)))
 
     def _fill(self, codes: Codes, start: int, stop: int, shift: int) -> None:
         """Draw some columns of ``codes``, whose first column is draw number ``shift``."""
         positions = np.arange(start + shift, stop + shift, dtype=np.uint64)
         block = codes[:, start:stop]
-        if self._posterior is not None:
+        if self._posterior is not None and stop > start:
             self._posterior.fill(block, positions)
         if self._compiled:
             self._program.fill(codes, start, stop, shift)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bnet.model.evidence import Given
 from bnet.network.questions import Limit
 from bnet.network.structure import Structure
 from bnet.progress import shown
-from bnet.tasks import sample
+from bnet.tasks import check_fit, sample
+from bnet.tasks.check_fit import Dependence
 from bnet.tasks.codec import limits_of
 
 if TYPE_CHECKING:
@@ -35,3 +36,20 @@ class Simulation(Structure):
         """
         with shown(progress):
             return sample.sample(self._codec, n, given, seed, limits_of(max_memory, max_operations))
+
+    def check_fit(
+        self,
+        data: Any,
+        alpha: float = 0.01,
+        *,
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> list[Dependence]:
+        """Return the dependences in the data that the graph denies, strongest first. Tables play no part.
+
+        Each has ``first``, ``second``, ``given``, ``p_value`` and ``rows``. If the graph is right, the chance
+        of returning any at all is at most ``alpha``.
+        """
+        with shown(progress):
+            return check_fit.check_fit(self._dag, data, alpha, limits_of(max_memory, max_operations))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bnet.engine.problem import Limits
-from bnet.engine.sampling import Codes, Sampler
+from bnet.engine.sampling import Sampler
 from bnet.errors import ImpossibleEvidence, TooLarge, size_text
 from bnet.model.evidence import Given
 from bnet.tasks.arguments import seed_of, whole_number
@@ -26,10 +26,12 @@ def sample(codec: Codec, n: int, given: Given, seed: int | None, limits: Limits)
             f"{int(n):,} rows would take {size_text(n_bytes)}, and the limit is {size_text(most)}; "
             "raise max_memory, or write them to a file with 'bnet sample', which needs little memory"
         )
-    return _frame(codec, draws.whole())
+    from bnet.data.frames import to_frame
+
+    return to_frame(codec.variables, draws.whole())
 
 
-def sampler(codec: Codec, n: int, given: Given, seed: int | None, limits: Limits) -> Sampler:
+def sampler(codec: Codec, n: float, given: Given, seed: int | None, limits: Limits) -> Sampler:
     """Check the arguments and the evidence, and return what draws the rows."""
     n, source = whole_number(n, "the number of rows", 0), seed_of(seed)
     engine, evidence = codec.engine, codec.evidence(given)
@@ -38,13 +40,3 @@ def sampler(codec: Codec, n: int, given: Given, seed: int | None, limits: Limits
         return Sampler(engine.model, job, n, source)
     except ImpossibleEvidence:
         raise codec.impossible(given, limits) from None
-
-
-def _frame(codec: Codec, codes: Codes) -> pd.DataFrame:
-    import pandas as pd
-
-    columns = {
-        variable.name: pd.Categorical.from_codes(states, variable.states, validate=False)
-        for variable, states in zip(codec.variables, codes)
-    }
-    return pd.DataFrame(columns, copy=False)

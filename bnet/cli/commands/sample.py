@@ -1,0 +1,49 @@
+"""``bnet sample``."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from bnet.cli.app import (
+    Evid,
+    GivenText,
+    MaxMemory,
+    MaxOperations,
+    Net,
+    Normalize,
+    app,
+    evidence,
+    open_network,
+)
+from bnet.tasks.codec import limits_of
+from bnet.tasks.sample import sampler
+
+
+@app.command()
+def sample(
+    net: Net,
+    n: Annotated[
+        float, typer.Option("--rows", "-n", metavar="N", help="How many, such as 500 or 1e6.")
+    ] = 1000,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file; else standard output."),
+    ] = None,
+    given: GivenText = None,
+    evid: Evid = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same rows.")] = 0,
+    normalize: Normalize = False,
+    max_memory: MaxMemory = None,
+    max_operations: MaxOperations = None,
+) -> None:
+    """Write exact random draws, one to a row."""
+    network = open_network(net, normalize)
+    codec, limits = network._codec, limits_of(max_memory, max_operations)
+    draws = sampler(codec, n, evidence(given, evid, network), seed, limits)
+
+    from bnet.data.frames import to_table
+    from bnet.data.writer import write
+
+    write((to_table(codec.variables, codes) for codes in draws.blocks()), output)
