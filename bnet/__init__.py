@@ -22,6 +22,7 @@ from bnet.model.factor import Factor
 from bnet.model.noisy import noisy_max, noisy_or
 from bnet.model.variable import Variable
 from bnet.network.facade import Builder, Network, from_networkx, from_pgmpy, load
+from bnet.network.learning import fit
 from bnet.tasks.explain import Explanation
 from bnet.tasks.results import Distribution
 
@@ -45,6 +46,7 @@ __all__ = [
     "Variable",
     "example",
     "examples",
+    "fit",
     "from_networkx",
     "from_pgmpy",
     "likelihood",

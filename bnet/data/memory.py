@@ -46,26 +46,23 @@ class ArrowSource(Source):
 
     def __init__(self, data: Any) -> None:
         try:
-            self._data = nw.from_native(pa.table(data) if isinstance(data, pa.RecordBatch) else data)
+            frame = nw.from_native(pa.table(data) if isinstance(data, pa.RecordBatch) else data)
         except TypeError:
-            self._data = None
+            frame = None
         except nw.exceptions.DuplicateError as error:
             raise DataError(f"two columns of the data have one name: {error}") from None
-        if isinstance(self._data, nw.LazyFrame):
+        if isinstance(frame, nw.LazyFrame):
             raise DataError("the data is a lazy frame; collect it first, or pass the path of its file")
-        if not isinstance(self._data, nw.DataFrame):
+        if not isinstance(frame, nw.DataFrame):
             raise DataError(
                 "data must be a pandas, Polars or Dask frame, a PyArrow table, or the path of a CSV or "
                 f"Parquet file, not {type(data).__name__}"
             )
-        self.header = self._data.columns
+        self.data: nw.DataFrame[Any] = frame
+        self.header = frame.columns
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """Yield slices of the columns."""
-        chosen = self._data[:, list(positions)]
-        for rows in frame_slices(len(self._data), len(positions)):
+        chosen = self.data[:, list(positions)]
+        for rows in frame_slices(len(self.data), len(positions)):
             yield Batch(rows.stop - rows.start, chosen[rows].to_arrow().columns if positions else [])
-
-    def frame(self, table: pa.Table) -> Any:
-        """Return the table as a frame of the caller's library."""
-        return nw.from_arrow(table, backend=self._data.implementation).to_native()

@@ -15,6 +15,7 @@ import pyarrow as pa
 from bnet.data import cells
 from bnet.data.cells import Codes
 from bnet.data.distinct import distinct
+from bnet.data.memory import PandasSource
 from bnet.data.opening import open_source
 from bnet.data.source import Column, Names, Source
 from bnet.errors import BnetWarning, DataError, UnknownState, listing, suggestion
@@ -38,6 +39,17 @@ class Chunk(NamedTuple):
     start: int
     weights: Array | None
     cells: Sequence[Column]
+
+    def split(self, most: int) -> Iterator[Chunk]:
+        """Yield the same rows in chunks of at most this many."""
+        if self.codes.shape[1] <= most:
+            yield self
+            return
+        for first in range(0, self.codes.shape[1], most):
+            rows = slice(first, first + most)
+            weights = None if self.weights is None else self.weights[rows]
+            codes, kept = np.ascontiguousarray(self.codes[:, rows]), [column[rows] for column in self.cells]
+            yield Chunk(self.columns, codes, self.start + first, weights, kept)
 
 
 class Reader:
@@ -149,8 +161,8 @@ class Reader:
         return codes
 
     def _listed_weights(self, weights: Any) -> Array:
-        frame = getattr(self.source, "data", None)
-        if isinstance(weights, pd.Series) and frame is not None and not weights.index.equals(frame.index):
+        index = self.source.data.index if isinstance(self.source, PandasSource) else None
+        if isinstance(weights, pd.Series) and index is not None and not weights.index.equals(index):
             raise DataError("the weights' index is not the data's; reindex them, or pass an array")
         if np.ndim(weights) != 1:
             raise DataError("weights must be a column's name, or one number for each row")
@@ -160,7 +172,7 @@ class Reader:
         """Check weights: a column's from row ``start`` on or, if that is None, the caller's list."""
         series = column.to_pandas() if isinstance(column, pa.ChunkedArray) else column
         if series.dtype.kind in "biuf":
-            weights: Array = series.to_numpy(np.float64, na_value=np.nan)
+            weights: Array = series.to_numpy(np.float64, copy=True, na_value=np.nan)
         else:
             values, indices, _ = distinct(column)
             spelt = pd.Series([*map(cells.with_decimal_point, values), None], dtype=object)

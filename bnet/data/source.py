@@ -7,8 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
 Column = Any  # a pyarrow ChunkedArray or a pandas Series
 
 _FRAME_CELLS = 2**25
@@ -35,10 +33,6 @@ class Source(ABC):
     def places(self, rows: Sequence[int]) -> list[str]:
         """Say where rows are, as the user would look for them. Rows ascend, and count from 0."""
         return [f"row {row}" for row in rows]
-
-    def frame(self, table: pa.Table) -> Any:
-        """Return a table of results as the kind of frame that the caller gets."""
-        return table.to_pandas()
 
 
 def frame_slices(n_rows: int, n_columns: int) -> Iterator[slice]:

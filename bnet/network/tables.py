@@ -1,9 +1,124 @@
-"""Scoring, sampling and fitting tables of data."""
+"""Scoring and fitting tables of data. The tasks are imported on first use, since they load pandas."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from bnet.engine.problem import Limits, Scope
 from bnet.network.structure import Structure
+from bnet.progress import shown
+from bnet.tasks.codec import limits_of
+from bnet.tasks.fitted import Fit
+
+Impossible = Literal["raise", "nan"]
+Limit = float | None
 
 
 class Tables(Structure):
-    """Scoring, sampling and fitting tables of data."""
+    """``data`` is a pandas, Polars or Dask frame, a PyArrow table, or the path of a CSV or Parquet file.
+
+    Results come in the same kind of frame (pandas for a path), in its row order and with its index. A blank
+    means unobserved. A row that the network rules out is a DataError, unless ``impossible="nan"``.
+    ``progress=True`` shows bars on a terminal.
+    """
+
+    def predict_proba(
+        self,
+        data: Any,
+        targets: str | Iterable[str],
+        *,
+        impossible: Impossible = "raise",
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> Any:
+        """Return each row's posterior for each target, in columns named ``"X=state"``.
+
+        No target's own column is evidence, for itself or for another target.
+        """
+        limits = limits_of(max_memory, max_operations)
+        return self._score("predict_proba", data, self._codec.targets(targets), impossible, progress, limits)
+
+    def predict(
+        self,
+        data: Any,
+        targets: str | Iterable[str],
+        *,
+        impossible: Impossible = "raise",
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> Any:
+        """Return a column for each target with its most probable state, as `predict_proba` ranks them."""
+        limits = limits_of(max_memory, max_operations)
+        return self._score("predict", data, self._codec.targets(targets), impossible, progress, limits)
+
+    def impute(
+        self,
+        data: Any,
+        *,
+        impossible: Impossible = "raise",
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> Any:
+        """Return a copy of the data in which each row's blanks have their jointly most probable states.
+
+        Variables with no column are summed out. Columns that name no variable are kept as they are.
+        """
+        return self._score("impute", data, (), impossible, progress, limits_of(max_memory, max_operations))
+
+    def log_likelihood(
+        self, data: Any, *, progress: bool = False, max_memory: Limit = None, max_operations: Limit = None
+    ) -> Any:
+        """Return the natural log of each row's probability, which is -inf for an impossible row.
+
+        The result is a NumPy array or, for a Dask DataFrame, a Dask Series.
+        """
+        return self._score("log_likelihood", data, (), "nan", progress, limits_of(max_memory, max_operations))
+
+    def fit(
+        self,
+        data: Any,
+        *,
+        prior: float = 0.0,
+        fixed: str | Iterable[str] | None = None,
+        weights: Any = None,
+        keep_zeros: bool = True,
+        max_iter: int = 200,
+        tol: float = 1e-8,
+        starts: int = 5,
+        seed: int | None = 0,
+        progress: bool = False,
+        max_memory: Limit = None,
+        max_operations: Limit = None,
+    ) -> Fit[Self]:
+        """Learn the tables from data: by counting or, with blanks or hidden variables, by EM from these.
+
+        ``prior`` is added to the count of every entry that is not zero. The tables of ``fixed`` variables
+        stay. ``weights`` is a column's name or one number for each row, and says how many cases a row
+        stands for. Zeros stay zero, and a row that contradicts one is a DataError, unless
+        ``keep_zeros=False``. EM stops when it gains no more than the share ``tol`` of its objective, or
+        warns at ``max_iter``. If two states of a hidden variable start alike, the best of ``starts``
+        random starts, drawn from ``seed``, is returned.
+        """
+        from bnet.tasks.fit import Options, fit
+
+        options = Options(prior, fixed, weights, keep_zeros, max_iter, tol, starts, seed)
+        with shown(progress):
+            return Fit(fit(self._codec, data, options, limits_of(max_memory, max_operations)), type(self))
+
+    def _score(
+        self, method: str, data: Any, targets: Scope, impossible: str, progress: bool, limits: Limits
+    ) -> Any:
+        from bnet.data.opening import is_dask
+        from bnet.tasks.predict import Scorer
+
+        scorer = Scorer(self._codec, limits, targets, impossible)
+        if is_dask(data):
+            from bnet.tasks.partitions import scored
+
+            return scored(scorer, method, data)
+        with shown(progress):
+            return getattr(scorer, method)(data)

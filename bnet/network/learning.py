@@ -1,0 +1,31 @@
+"""A network from a bare graph and data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bnet.network.facade import Network
+from bnet.progress import shown
+from bnet.tasks.fitted import Fit
+
+
+def fit(
+    graph: Any,
+    data: Any,
+    *,
+    states: Mapping[str, Iterable[Any]] | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Fit[Network]:
+    """Learn the tables of a graph: a list of (parent, child) pairs, or a ``networkx.DiGraph``.
+
+    A variable's states are its column's categories, or else its sorted values. ``states`` lists them
+    instead, as it must for a variable with no column. The tables start uniform, and the other options are
+    those of `Network.fit`.
+    """
+    from bnet.tasks.skeleton import skeleton
+
+    with shown(progress):
+        dag, opened = skeleton(graph, data, states)
+        return Network(dag).fit(opened, **options)
