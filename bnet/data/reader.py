@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -18,7 +17,8 @@ from bnet.data.distinct import distinct
 from bnet.data.memory import PandasSource
 from bnet.data.opening import open_source
 from bnet.data.source import Column, Names, Source
-from bnet.errors import BnetWarning, DataError, UnknownState, listing, suggestion
+from bnet.data.warning import warn
+from bnet.errors import DataError, UnknownState, listing, suggestion
 from bnet.model.variable import Array, Variable
 from bnet.progress import track
 
@@ -131,8 +131,7 @@ class Reader:
                 f"no column of {self.source.label} names a variable: it has {shown or 'no columns'}, "
                 f"and the variables are {listing(names)}"
             )
-        message = f"these columns name no variable, and are not used: {shown}"
-        warnings.warn(message, BnetWarning, stacklevel=5)
+        warn(f"these columns name no variable, and are not used: {shown}")
 
     def _encoded(self, columns: list[Column], n_rows: int, start: int) -> Codes:
         variables = [self.variables[v] for v in self.columns]

@@ -49,11 +49,11 @@ class Estimator:
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._free = np.repeat([v in free for v in range(len(n_rows))], [t.size for t in model.tables])
         self._original = original
-        self.priors = np.where(flattened(model.tables) > 0, prior, 0.0)
+        self._priors = np.where(flattened(model.tables) > 0, prior, 0.0)
 
     def tables(self, counts: Array) -> Array:
         """Return the entries that the counts make most probable."""
-        smoothed = counts + self.priors
+        smoothed = counts + self._priors
         entries = self._original.copy()
         return np.divide(smoothed, self._row_sums(smoothed), out=entries, where=self._learned(counts))
 
@@ -64,8 +64,8 @@ class Estimator:
     def point(self, entries: Array, expect: Expect) -> Point:
         """Evaluate tables. The objective is the log likelihood plus the log of the prior's density."""
         counts, objective = expect(entries)
-        if self.priors.any():
-            objective += log_likelihood(self.priors * self._learned(counts), entries)
+        if self._priors.any():
+            objective += log_likelihood(self._priors * self._learned(counts), entries)
         return Point(entries, counts, objective)
 
     def _learned(self, counts: Array) -> np.ndarray:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,8 +10,9 @@ import numpy as np
 
 from bnet.data.opening import is_dask
 from bnet.data.reader import Reader
+from bnet.data.warning import warn
 from bnet.engine.problem import Array, Limits, Model
-from bnet.errors import BnetWarning, DataError, ModelError
+from bnet.errors import DataError, ModelError
 from bnet.model.factor import wrap
 from bnet.model.variable import name_list
 from bnet.tasks import em
@@ -76,18 +76,27 @@ def fit(codec: Codec, data: Any, options: Options, limits: Limits) -> Learned:
         best = climb(flattened(model.tables))
     if not best.converged:
         gain = best.objectives[-1] - best.objectives[-2]
-        message = f"EM has not converged at iteration {max_iter}, which gained {gain:.3g}; raise max_iter"
-        warnings.warn(message, BnetWarning, stacklevel=3)
+        warn(f"EM has not converged at iteration {max_iter}, which gained {gain:.3g}; raise max_iter")
 
-    tables, counts, priors = (as_tables(model, flat) for flat in (*best.end[:2], estimator.priors))
-    cpts = list(dag.cpts.values())
-    fitted = {v: variable.name for v, variable in enumerate(codec.variables) if v not in fixed}
+    fitted = {variable.name: v for v, variable in enumerate(codec.variables) if v not in fixed}
+
+    def expected_counts(named: Mapping[str, Array]) -> dict[str, Array]:
+        tables = [named.get(variable.name, old) for variable, old in zip(codec.variables, model.tables)]
+        return by_name(expect(flattened(tables))[0])
+
+    def by_name(flat: Array) -> dict[str, Array]:
+        counts = as_tables(model, flat)
+        return {name: counts[v] * (v in informed) for name, v in fitted.items()}
+
+    cpts, tables = list(dag.cpts.values()), as_tables(model, best.end.entries)
     return Learned(
         dag=dag.replacing(wrap(cpts[v].variables, tables[v]) for v in informed - fixed),
         objectives=tuple(best.objectives),
         converged=best.converged,
-        counts={name: counts[v] * (v in informed) for v, name in fitted.items()},
-        priors={name: priors[v] for v, name in fitted.items()},
+        counts=by_name(best.end.counts),
+        allowed={name: model.tables[v] > 0 for name, v in fitted.items()},
+        prior=prior,
+        expect=expected_counts if incomplete else None,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.stats import beta
 
 import bnet
 from bnet.data import source
@@ -221,3 +222,19 @@ def test_states_come_from_the_data(values, states):
 def test_bad_graphs_and_columns_are_refused(graph, values, message):
     with pytest.raises(bnet.BnetError, match=message):
         bnet.fit(graph, pd.DataFrame({"x": values, "y": 1}))
+
+
+def test_the_interval_of_one_entry_is_the_beta_interval():
+    log = pd.DataFrame({"L": [True, True, False], "D": [True, False, False], "n": [30, 10, 900]})
+    for prior, added in ((0, 0.5), (3, 3)):
+        found = TCP.fit(log, weights="n", prior=prior).interval("D", given="L", mass=0.9)
+        np.testing.assert_allclose(found, beta(30 + added, 10 + added).interval(0.9), atol=0.005)
+
+
+def test_blanks_do_not_narrow_the_interval():
+    # The rows in which D is blank add to its expected counts, but say nothing about it.
+    log = pd.DataFrame({"L": [True] * 3 + [False], "D": [True, False, None, False], "n": [30, 10, 4000, 900]})
+    fit = TCP.fit(log, weights="n")
+    np.testing.assert_allclose(fit.interval("D", given="L"), beta(30.5, 10.5).interval(0.95), atol=0.02)
+    with pytest.raises(bnet.DataError, match="not pickled"):
+        pickle.loads(pickle.dumps(fit)).interval("D", given="L")
