@@ -48,6 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             try:
                 app(arguments, prog_name="bnet")
+            except SystemExit as stop:
+                if isinstance(stop.__context__, BrokenPipeError):  # typer gives it a mistake's status
+                    raise stop.__context__ from None
+                raise
             finally:
                 sys.stdout.flush()
     except BrokenPipeError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import os
 import warnings
 from collections.abc import Sequence
@@ -92,9 +91,7 @@ def read_bif(path: files.FilePath) -> Any:
     name = os.fspath(path)
     if not name.lower().removesuffix(".gz").endswith(".bif"):
         raise FileError(f"pgmpy rereads only .bif and .bif.gz files, not {name}")
-    opener: Any = gzip.open if name.lower().endswith(".gz") else open
-    with files.reporting("read", path), opener(path, "rb") as stream:
-        text = files.decode(stream.read())
+    text = files.decode(files.contents(path))
     try:
         return BIFReader(string=text).get_model()
     except Exception as error:  # its reader has no error type of its own
