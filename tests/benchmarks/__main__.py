@@ -1,7 +1,6 @@
 """Time bnet beside other libraries, or write the stored results into docs/performance.md."""
 
 import argparse
-import gzip
 import importlib.metadata
 import os
 import platform
@@ -13,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import bnet
-from bnet import catalog
+from bnet import catalog, files
 from bnet.errors import size_text
 from tests.benchmarks import report
 from tests.benchmarks.cases import Workload
@@ -68,7 +67,7 @@ def setup():
 
 def workload(name, folder):
     path = folder / f"{name}.bif"
-    path.write_bytes(gzip.decompress(catalog.path_of(name).read_bytes()))
+    path.write_bytes(files.contents(catalog.path_of(name)))
     return Workload(bnet.example(name), path)
 
 

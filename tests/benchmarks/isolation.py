@@ -16,8 +16,9 @@ from tests.benchmarks.timing import Stopwatch
 
 PEER_BYTES = 8 * 2**30
 OWN_BYTES = 16 * 2**30  # far past the target, so that a miss is measured and the machine survives it
-CALL_SECONDS = {"bnet": 120, "pyagrum": 15, "pgmpy": 15, "compiled-knowledge": 15}
-FALLBACK_SECONDS = 3  # for a library's other variants, once its first has run out of time or memory
+PEER_SECONDS = 10  # for one call
+OWN_SECONDS = 120
+FALLBACK_SECONDS = 2  # for a library's other variants, once its first has run out of time or memory
 
 
 def peak_bytes():
@@ -47,7 +48,7 @@ def _imported(module):
 
 def _best_variant(library, module, job, work):
     loaded = _imported(module)
-    memory = OWN_BYTES if library == "bnet" else PEER_BYTES
+    memory, limit = (OWN_BYTES, OWN_SECONDS) if library == "bnet" else (PEER_BYTES, PEER_SECONDS)
     best = failure = None
 
     def variants():
@@ -59,9 +60,9 @@ def _best_variant(library, module, job, work):
         if best:
             rival = [] if "rows" in best else best["calls"]
             longest = max(best["calls"]) * best.get("rows", 1)
-            watch = Stopwatch(min(CALL_SECONDS[library], 0.3 + 1.5 * longest), rival)
+            watch = Stopwatch(min(limit, 0.3 + 1.5 * longest), rival)
         else:
-            watch = Stopwatch(FALLBACK_SECONDS if failure else CALL_SECONDS[library])
+            watch = Stopwatch(FALLBACK_SECONDS if failure else limit)
         arguments = (work, watch) if variant is None else (work, watch, variant)
         cell = forked(_run, getattr(loaded, job), arguments, watch, memory=memory)
         if "failed" in cell:
