@@ -25,6 +25,7 @@ _SETUP_ROWS = 20_000  # a test's fixed cost, in rows
 _BYTES_PER_ROW = 64  # a test's temporary arrays
 _MOST_CAUSES = 4
 _FEWEST_FOR_A_RATE = 20
+_SEED = 0x6A09E667F3BCC908  # not a small one, which may be the seed that the data was simulated from
 
 
 class Dependence(NamedTuple):
@@ -151,6 +152,6 @@ class _Log:
         sizes = np.bincount(strata)
         rates = np.bincount(strata, complete) / np.maximum(sizes, 1)
         lowest = rates[1:].min(where=sizes[1:] >= _FEWEST_FOR_A_RATE, initial=1)
-        lucky = np.random.default_rng(0).random(self._n) * rates[strata] < lowest
+        lucky = np.random.default_rng(_SEED).random(self._n) * rates[strata] < lowest
         kept: Rows = complete & lucky & (strata > 0)
         return kept
