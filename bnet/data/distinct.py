@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -13,6 +15,10 @@ from numpy.typing import NDArray
 
 from bnet.data.source import Column
 from bnet.model.variable import State
+
+_KERNEL_ROWS = 5000
+_SAMPLE = 128  # cells looked at to tell whether they share their objects
+_PLAIN = State | np.generic | None
 
 
 class Distinct(NamedTuple):
@@ -51,20 +57,22 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _of_objects(objects: NDArray[np.object_]) -> Distinct:
+    if len(set(map(id, objects[:_SAMPLE]))) > _SAMPLE // 4 and (
+        pd.api.types.infer_dtype(objects, skipna=True) == "string"
+    ):
+        with suppress(pa.ArrowException, UnicodeError):
+            return _of_arrow(pa.chunked_array([pa.array(objects, pa.large_string(), from_pandas=True)]))
     # Cells mostly share a few objects, and addresses hash faster than they do. Going by address also
     # keeps True apart from 1.
-    indices, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp), size_hint=64)
+    indices, addresses = pd.factorize(np.frombuffer(objects.tobytes(), np.intp), size_hint=_SAMPLE)
     examples = np.empty(len(addresses), np.intp)
     examples[indices] = np.arange(len(indices))
     values = objects[examples]
-    if len(values) <= 64:
+    if len(values) <= _SAMPLE // 4:
         return Distinct(values.tolist(), indices)
-    if pd.api.types.infer_dtype(values, skipna=True) == "string":
-        merged, texts = pd.factorize(values)
-        return Distinct(texts.tolist(), merged[indices])
     positions: dict[tuple[type, Any], int] = {}
     values[pd.isna(values)] = None
-    keys = (value if isinstance(value, State | np.generic | None) else repr(value) for value in values)
+    keys = (value if isinstance(value, _PLAIN) else repr(value) for value in values)
     merged = [positions.setdefault((type(key), key), len(positions)) for key in keys]
     return Distinct([value for _, value in positions], np.array(merged)[indices])
 
@@ -77,13 +85,37 @@ def _of_arrow(column: pa.ChunkedArray) -> Distinct:
         return _of_objects(np.fromiter(column.to_pylist(), object))
     if pa.types.is_float16(column.type):
         return distinct(column.to_pandas().astype(np.float32))
+    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view())
+    # Loading numba would cost more than it saves here, but scoring many rows loads it anyway.
+    if (
+        is_text
+        and len(column) >= _KERNEL_ROWS
+        and "numba" in sys.modules
+        and column.get_total_buffer_size() < 2**31
+    ):
+        from bnet.data.short_texts import factorized
+
+        if found := factorized(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()):
+            return Distinct(*found)
     encoded = column if declared else pc.dictionary_encode(column, null_encoding="encode")
     array = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
-    indices = array.indices
-    if indices.null_count:
-        indices = indices.cast(pa.int32()).fill_null(-1)
     if pa.types.is_float32(array.dictionary.type):
         values = list(array.dictionary.to_numpy(zero_copy_only=False))
     else:
         values = [float(v) if isinstance(v, Decimal) else v for v in array.dictionary.to_pylist()]
-    return Distinct(values, indices.to_numpy(), declared)
+    return Distinct(values, _indices(array), declared)
+
+
+def _indices(array: pa.DictionaryArray) -> NDArray[np.integer[Any]]:
+    """Return the indices with -1 for a null. Arrow's ``fill_null`` takes ten times as long."""
+    validity, data = array.buffers()
+    end = array.offset + len(array)
+    indices = np.frombuffer(data, array.type.index_type.to_pandas_dtype(), end)[array.offset :]
+    if len(array.dictionary) < 128:
+        indices = indices.astype(np.int8, copy=False)
+    elif indices.dtype.kind == "u":
+        indices = indices.astype(np.int64)
+    if not array.null_count:
+        return indices
+    valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=end, bitorder="little")[array.offset :]
+    return indices | (valid.view(np.int8) - 1)

@@ -65,4 +65,5 @@ class ArrowSource(Source):
         """Yield slices of the columns."""
         chosen = self.data[:, list(positions)]
         for rows in frame_slices(len(self.data), len(positions)):
-            yield Batch(rows.stop - rows.start, chosen[rows].to_arrow().columns if positions else [])
+            # Through Arrow's C interface, Polars hands over its text without a copy.
+            yield Batch(rows.stop - rows.start, pa.table(chosen[rows]).columns if positions else [])

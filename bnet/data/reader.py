@@ -99,7 +99,7 @@ class Reader:
             codes = self._encoded([column_at[self.positions[v]] for v in self.columns], n_rows, start)
             weights = None
             if self._weight_position is not None:
-                weights = self._as_weights(column_at[self._weight_position], start)
+                weights = self._as_weights(column_at[self._weight_position], start, codes)
             elif self._weights is not None:
                 weights = self._weights[start : start + n_rows]
                 if len(weights) < n_rows:
@@ -125,7 +125,8 @@ class Reader:
         if self.positions and (quiet or not others):
             return
         absent = [name for v, name in enumerate(names) if v not in self.positions]
-        shown = listing(others, lambda heading: f"{heading[:60]!r}{suggestion(heading, absent)}")
+        # Any name is near a heading as short as "id".
+        shown = listing(others, lambda text: repr(text[:60]) + suggestion(text, absent * (len(text) > 2)))
         if not self.positions:
             raise DataError(
                 f"no column of {self.source.label} names a variable: it has {shown or 'no columns'}, "
@@ -165,10 +166,10 @@ class Reader:
             raise DataError("the weights' index is not the data's; reindex them, or pass an array")
         if np.ndim(weights) != 1:
             raise DataError("weights must be a column's name, or one number for each row")
-        return self._as_weights(pd.Series(np.asarray(weights)), None)
+        return self._as_weights(pd.Series(np.asarray(weights)), 0, None)
 
-    def _as_weights(self, column: Column, start: int | None) -> Array:
-        """Check weights: a column's from row ``start`` on or, if that is None, the caller's list."""
+    def _as_weights(self, column: Column, start: int, codes: Codes | None) -> Array:
+        """Check a column of weights, beside ``codes`` from row ``start`` on, or else the caller's list."""
         series = column.to_pandas() if isinstance(column, pa.ChunkedArray) else column
         if series.dtype.kind in "biuf":
             weights: Array = series.to_numpy(np.float64, copy=True, na_value=np.nan)
@@ -176,12 +177,14 @@ class Reader:
             values, indices, _ = distinct(column)
             spelt = pd.Series([*map(cells.with_decimal_point, values), None], dtype=object)
             weights = pd.to_numeric(spelt, errors="coerce").to_numpy(np.float64)[indices]
+        if codes is not None and np.isnan(weights).any():
+            weights[np.isnan(weights) & (codes < 0).all(axis=0)] = 0  # an empty row needs no weight
         valid = (weights >= 0) & (weights <= 1e100)
         if not valid.all():
             row = int(valid.argmin())
             value = series.iloc[row : row + 1].tolist()[0]
             problem = f"a weight must be a number from 0 to 1e100, not {value!r}"
-            if start is None:
+            if codes is None:
                 raise DataError(f"weights[{row}]: {problem}", row, None, value)
             raise self.error(start + row, self._weight_position, value, problem)
         return weights
