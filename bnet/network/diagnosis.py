@@ -54,7 +54,7 @@ class Diagnosis(Structure):
         return influence.influence(self._codec, event, given, limits_of(max_memory, max_operations))
 
     def estimate(
-        self, names: str | Iterable[str], given: Given = None, samples: int = 100_000, seed: int | None = 0
+        self, names: str | Iterable[str], given: Given = None, samples: float = 100_000, seed: int | None = 0
     ) -> Estimate:
         """Approximate `query` by importance sampling. The result has ``stderr`` and ``effective_samples``.
 

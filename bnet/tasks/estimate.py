@@ -100,7 +100,7 @@ class Estimate(Distribution):
 
 
 def estimate(
-    codec: Codec, names: str | Iterable[str], given: Given, samples: int, seed: int | None
+    codec: Codec, names: str | Iterable[str], given: Given, samples: float, seed: int | None
 ) -> Estimate:
     """Return the joint posterior of the named variables, by importance sampling."""
     n, source = whole_number(samples, "samples", FEWEST_EFFECTIVE), seed_of(seed)
