@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
 import pydot
 
 from bnet.drawing import labels, palette
+from bnet.drawing.graphviz import rendered
 from bnet.drawing.markup import cell, table, text
 from bnet.drawing.scene import Scene
 from bnet.model.finding import Finding
@@ -18,19 +20,20 @@ _LARGE = 150  # variables; past this, polishing the layout takes far longer than
 
 def diagram(scene: Scene, tables: bool, horizontal: bool) -> pydot.Dot:
     """Return the graph of a scene, with each variable's table beside it if ``tables``."""
-    graph = pydot.Dot("network", graph_type="digraph", **_layout(scene, tables, horizontal))
+    graph = pydot.Dot("network", graph_type="digraph", **_layout(scene, horizontal))
     graph.set_node_defaults(shape="plain", color=palette.LINE, **_FONT)
     graph.set_edge_defaults(color=palette.LINE, penwidth=1.2, arrowsize=0.8)
     ids = {name: f"n{i}" for i, name in enumerate(scene.names)}
     edges = [(parent, name) for name in scene.dag.variables for parent in scene.dag.parents(name)]
     hidden = Counter(name for edge in edges if (edge[0] in ids) != (edge[1] in ids) for name in edge)
+    arrows = [(ids[parent], ids[child]) for parent, child in edges if parent in ids and child in ids]
+    on_left = _left_of_their_neighbours(list(ids.values()), arrows) if tables else set()
     for name, node in ids.items():
         graph.add_node(pydot.Node(node, **_variable(scene, name, hidden[name])))
         if tables:
-            graph.add_subgraph(_table_beside(scene, name, node))
-    for parent, child in edges:
-        if parent in ids and child in ids:
-            graph.add_edge(pydot.Edge(ids[parent], ids[child]))
+            graph.add_subgraph(_table_beside(scene, name, node, node in on_left))
+    for arrow in arrows:
+        graph.add_edge(pydot.Edge(*arrow))
     factors = [*scene.stored, *(finding for finding in scene.findings if finding.state is None)]
     for i, factor in enumerate(factors):
         if joined := [ids[variable.name] for variable in factor.variables if variable.name in ids]:
@@ -40,10 +43,10 @@ def diagram(scene: Scene, tables: bool, horizontal: bool) -> pydot.Dot:
     return graph
 
 
-def _layout(scene: Scene, tables: bool, horizontal: bool) -> dict[str, Any]:
+def _layout(scene: Scene, horizontal: bool) -> dict[str, Any]:
     attributes = {
         "rankdir": "LR" if horizontal else "TB",
-        "nodesep": 0.5 if tables else 0.3,
+        "nodesep": 0.3,
         "ranksep": 0.5,
         "pad": 0.15,
     }
@@ -68,11 +71,28 @@ def _variable(scene: Scene, name: str, hidden: int) -> dict[str, Any]:
     }
 
 
-def _table_beside(scene: Scene, name: str, node: str) -> pydot.Subgraph:
+def _left_of_their_neighbours(nodes: list[str], arrows: list[tuple[str, str]]) -> set[str]:
+    """Lay out the bare graph, to find the side of each node where a table is least in the edges' way."""
+    if len(nodes) > _LARGE:
+        return set()
+    plain = rendered(f"digraph {{{';'.join([*nodes, *map('->'.join, arrows)])}}}", "plain").decode()
+    x = {node: float(place) for node, place in re.findall(r"^node (\S+) (\S+)", plain, re.MULTILINE)}
+    pull = dict.fromkeys(nodes, 0.0)
+    for tail, head in arrows:
+        pull[tail] += x[head] - x[tail]
+        pull[head] += x[tail] - x[head]
+    return {node for node in nodes if pull[node] > 0.01}
+
+
+def _table_beside(scene: Scene, name: str, node: str, on_left: bool) -> pydot.Cluster:
+    ends = (f"{node}_table", node) if on_left else (node, f"{node}_table")
     pair = pydot.Subgraph(rank="same")
     pair.add_node(pydot.Node(f"{node}_table", label=f"<{labels.probability_table(scene.dag.cpts[name])}>"))
-    pair.add_edge(pydot.Edge(node, f"{node}_table", dir="none", style="dotted", weight=10))
-    return pair
+    pair.add_edge(pydot.Edge(*ends, dir="none", style="dotted", weight=10))
+    # The unseen frame keeps other nodes from coming between the two.
+    frame = pydot.Cluster(node, peripheries=0, margin=2, label='""')
+    frame.add_subgraph(pair)
+    return frame
 
 
 def _factor(scene: Scene, factor: Finding) -> dict[str, Any]:

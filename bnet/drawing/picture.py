@@ -1,4 +1,4 @@
-"""A drawn network, and its rendering by the Graphviz inside pygraphviz's wheel."""
+"""A drawn network, and the files that can be made of it."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import copy
 import math
 import os
 import re
-import threading
 from typing import TYPE_CHECKING
 
 from bnet import files
+from bnet.drawing.graphviz import rendered
 from bnet.errors import FileError, TooLarge
 
 if TYPE_CHECKING:
@@ -22,8 +22,6 @@ _QUICK_PIXELS = 8_000_000  # past this, sharpness costs more time and disk than 
 _BEST_DPI = 192
 _SCREEN_DPI = 96
 _LEAST_DPI = 72  # any lower and the text cannot be read
-
-_GRAPHVIZ = threading.Lock()  # its parser and its layouts keep their state in globals
 
 
 class Picture:
@@ -48,7 +46,7 @@ class Picture:
         if format == "dot":
             return self.dot.encode()
         if format not in self._rendered:
-            self._rendered[format] = _graphviz(self.dot, format, self._dpi() if format == "png" else 72)
+            self._rendered[format] = rendered(self.dot, format, self._dpi() if format == "png" else 72)
         return self._rendered[format]
 
     def save(self, path: files.FilePath, format: str | None = None) -> None:
@@ -84,15 +82,3 @@ def checked_format(format: str | None, path: files.FilePath = "") -> str:
     if format is None:
         raise FileError(f"cannot write {os.fspath(path)}: end a picture's name with .svg, .png, .pdf or .dot")
     raise FileError(f"there is no picture format {format!r}; use svg, png, pdf or dot")
-
-
-def _graphviz(dot: str, format: str, dpi: int) -> bytes:
-    import pygraphviz
-
-    with _GRAPHVIZ:
-        graph = pygraphviz.AGraph(string=dot)
-        try:
-            graph.graph_attr["dpi"] = dpi
-            return bytes(graph.draw(format=format, prog="dot"))
-        finally:
-            graph.close()  # now, under the lock, and not whenever the collector runs

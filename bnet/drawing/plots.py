@@ -62,7 +62,8 @@ def _curve(ax: Axes, distribution: BaseDistribution, style: dict[str, Any]) -> N
     order, _, widths = _positions(variable)
     heights = distribution.array[order] / widths
     ax.plot(variable.numbers[order], heights, **_coloured(style, len(ax.lines)))
-    ax.set_xlabel(_literal(variable.name))
+    names = dict.fromkeys([*filter(None, ax.get_xlabel().split(", ")), *_literal(variable.name).split(", ")])
+    ax.set_xlabel(", ".join(names) if len(ax.lines) > 1 else _literal(variable.name))
     ax.set_ylabel(_measure(widths))
     ax.set_ylim(0, 1.05 * max(heights.max(), ax.dataLim.ymax))
 

@@ -49,6 +49,11 @@ def boxes(node, fill=None):
     return np.array(found).reshape(-1, 4)
 
 
+def frame(node):
+    parts = boxes(node)
+    return np.array([*parts[:, :2].min(axis=0), *parts[:, 2:].max(axis=0)])
+
+
 def chain(n, states=(0, 1), reach=lambda i: [i - 1]):
     builder = bnet.Builder()
     for i in range(n):
@@ -109,8 +114,8 @@ def test_a_grid_is_a_histogram_and_a_comparison_is_a_square():
     drawn = nodes(picture)
     assert texts(drawn["A"])[2:] == ["140", "220", "mean 182.42, sd 6.35", "prior mean 178.00, sd 7.70"]
     columns = boxes(drawn["A"], palette.BLUE)
-    frame = boxes(drawn["A"], palette.LINE)[0]
-    centres = 139.75 + 80.5 * (columns[:, [0, 2]].mean(axis=1) - frame[0]) / (frame[2] - frame[0])
+    axis = boxes(drawn["A"], palette.LINE)[0]
+    centres = 139.75 + 80.5 * (columns[:, [0, 2]].mean(axis=1) - axis[0]) / (axis[2] - axis[0])
     assert np.average(centres, weights=columns[:, 3] - columns[:, 1]) == pytest.approx(182.42, abs=0.5)
     left, top, right, bottom = boxes(drawn["A > B"])[0]
     assert right - left == pytest.approx(bottom - top, abs=0.05)
@@ -151,10 +156,20 @@ def test_names_and_states_appear_as_typed(options, capfd):
 
 @pytest.mark.parametrize("options", [{}, {"tables": True}, {"horizontal": True}])
 def test_nothing_overlaps(options):
-    drawn = [boxes(node) for node in nodes(ALARM.draw("BP=LOW", **options)).values()]
-    frames = [(*box[:, :2].min(axis=0), *box[:, 2:].max(axis=0)) for box in drawn]
+    frames = map(frame, nodes(ALARM.draw("BP=LOW", **options)).values())
     for a, b in itertools.combinations(frames, 2):
         assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
+
+
+def test_each_table_is_next_to_its_variable():
+    drawn = nodes(ALARM.draw({}, tables=True))
+    centres = {name: frame(node).reshape(2, 2).mean(axis=0) for name, node in drawn.items()}
+    for name in ALARM.variables:
+        (table,) = (title for title in drawn if title.startswith((f"p({name})", f"p({name} |")))
+        row = sorted(
+            (n for n in centres if abs(centres[n][1] - centres[name][1]) < 2), key=lambda n: centres[n][0]
+        )
+        assert abs(row.index(name) - row.index(table)) == 1
 
 
 def test_focus_shows_the_markov_blanket_with_the_whole_networks_numbers():

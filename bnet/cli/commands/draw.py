@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -54,6 +53,7 @@ def draw(
     if output is None and format != "dot" and sys.stdout.isatty():
         raise FileError("name a file for the picture, as in -o network.svg")
     network = open_network(net, normalize)
+    _load_fonts_quietly()
     picture = network.draw(
         (evidence(given, evid, network) or {}) if given or evid or bars else None,
         tables=tables,
@@ -63,27 +63,27 @@ def draw(
         max_memory=max_memory,
         max_operations=max_operations,
     )
-    with _without_fontconfig_warnings():
-        if output is None:
-            sys.stdout.buffer.write(picture.render(format))
-        else:
-            picture.save(output, format)
+    if output is None:
+        sys.stdout.buffer.write(picture.render(format))
+    else:
+        picture.save(output, format)
 
 
-@contextmanager
-def _without_fontconfig_warnings() -> Iterator[None]:
-    """Drop the harmless complaints that the Fontconfig in pygraphviz's wheel makes of newer systems."""
+def _load_fonts_quietly() -> None:
+    """Start the Fontconfig in pygraphviz's wheel, dropping its harmless complaints about newer systems."""
     import tempfile
 
-    with tempfile.TemporaryFile() as captured:
+    from bnet.drawing.graphviz import rendered
+
+    with suppress(OSError), tempfile.TemporaryFile() as captured:
         saved = os.dup(2)
         os.dup2(captured.fileno(), 2)
         try:
-            yield
+            rendered("digraph {a}", "svg")
         finally:
             os.dup2(saved, 2)
             os.close(saved)
-            captured.seek(0)
-            for line in captured:
-                if not line.startswith(b"Fontconfig warning"):
-                    sys.stderr.write(line.decode(errors="replace"))
+        captured.seek(0)
+        for line in captured:
+            if not line.startswith(b"Fontconfig warning"):
+                sys.stderr.write(line.decode(errors="replace"))
