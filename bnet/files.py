@@ -9,6 +9,7 @@ import stat
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
 from bnet.errors import BnetError, FileError, MissingFile, ParseError, TooLarge, size_text
@@ -17,6 +18,8 @@ FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 256_000_000  # unpacked; the largest standard benchmark takes 5.5 MB
 _CHUNK = 2**16
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -37,9 +40,12 @@ def _reported(error: OSError, action: str, path: FilePath, advice: str = "") -> 
 
 def contents(path: FilePath) -> bytes:
     """Return all of a file, unpacked if it is gzipped. Raise TooLarge past `MAX_BYTES`."""
-    try:  # not `reporting`, whose cost shows in the time to load a small network
-        with io.FileIO(os.fspath(path)) as stream:
-            raw = _drained(stream.read, path)
+    try:  # `reporting` and `open` would add a tenth to the time that a small network takes to load
+        descriptor = os.open(path, _READING)
+        try:
+            raw = _drained(partial(os.read, descriptor), path)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise _reported(error, "read", path) from error
     if not raw.startswith(b"\x1f\x8b"):
@@ -66,7 +72,7 @@ def decode(raw: bytes) -> str | None:
     # With so small a sample, the first encoding that fits all the bytes wins. Judging by how much the text
     # looks like prose is slower, and takes valid UTF-8 with unusual names for Windows-1252.
     best = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        raw, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     return None if best is None else str(best)
 

@@ -36,9 +36,9 @@ def read(text: str, draft: Draft) -> Dag:
     probabilities = []
     draft.at = 0
     while draft.at < end and (block := _BLOCK.match(text, draft.at) or _after_prose(source, draft.at)):
-        if block.lastgroup == "body":
+        if (kind := block.lastgroup) == "body":
             probabilities.append(block)
-        elif block.lastgroup == "network":
+        elif kind == "network":
             draft.name = source.value(block["network"])
         else:
             _variable(source, block)
@@ -94,15 +94,15 @@ def _variable(source: Source, block: re.Match[str]) -> None:
 
 
 def _table(source: Source, block: re.Match[str], family: Family) -> Numbers:
+    body, child = block["body"], family[-1]
+    # Without parents, the whole table is the one row, whose label is empty.
+    rows_text = body if len(family) > 1 else body.replace("table ", "()", 1)
+    labels: list[Any] = [parent.states for parent in family[:-1]]
+    return labelled.regular_rows(rows_text, labels, len(child.states)) or _statements(source, block, family)
+
+
+def _statements(source: Source, block: re.Match[str], family: Family) -> Numbers:
     body, name = block["body"], family[-1].name
-    if len(family) > 1:
-        labels: list[Any] = [parent.states for parent in family[:-1]]
-        if regular := labelled.regular_rows(body, labels, len(family[-1].states)):
-            return regular
-    else:
-        statement, _, rest = body.strip().partition(";")
-        if statement.startswith("table ") and not rest:
-            return source.numbers(statement[6:], name)
     rows = labelled.Rows(family)
     for statement_match in _STATEMENT.finditer(body):
         source.draft.at = block.start("body") + statement_match.start() + (statement_match[0][:1] == ";")

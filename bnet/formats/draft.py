@@ -89,7 +89,8 @@ class Draft:
         start = 0
         for family, shape, filler, at, stop in layout:
             self.at = at
-            cells[start:stop] = counted(family, filler(family), stop - start)
+            numbers = filler(family)
+            cells[start:stop] = numbers if len(numbers) == stop - start else counted(family, numbers)
             row_starts += range(start, stop, shape[-1])
             cpts[family[-1].name] = wrap(family, np.ndarray(shape, float, cells, 8 * start))
             start = stop
@@ -98,7 +99,8 @@ class Draft:
                 family, shape, _, self.at, stop = layout[i]
                 tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize)
         cells.setflags(write=False)
-        self.at = None
+        # The readers' objects refer back to this draft, and would keep the file's text until a collection.
+        self.at, self.line_of, self._tables = None, int, {}
         return Dag(map(cpts.__getitem__, self.variables), self.name)
 
     def _layout(self) -> tuple[list[_Placed], list[int]]:
@@ -109,7 +111,7 @@ class Draft:
         for child, (parents, filler, at) in self._tables.items():
             self.at = at
             try:
-                family = tuple([variables[name] for name in (*parents, child)])
+                family = (*map(variables.__getitem__, parents), variables[child])
             except KeyError as error:
                 name = error.args[0]
                 role = "has a table" if name == child else f"is a parent of {child!r}"
@@ -132,9 +134,9 @@ class Draft:
         return layout, starts
 
 
-def counted(family: Family, numbers: Numbers, size: int | None = None) -> Numbers:
-    """Return ``numbers`` if there is one for each cell of the table, which has ``size`` of them."""
-    if len(numbers) != (size or math.prod(map(len, family))):
+def counted(family: Family, numbers: Numbers) -> Numbers:
+    """Return ``numbers`` if there is one for each cell of the table."""
+    if len(numbers) != math.prod(map(len, family)):
         shape = shape_of(family)
         raise ModelError(
             f"the table of {family[-1].name!r} has {len(numbers):,} numbers, but needs {math.prod(shape):,} "

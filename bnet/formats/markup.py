@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
+from bnet import files
 from bnet.errors import ParseError, TooLarge
 from bnet.formats import writing
 from bnet.formats.draft import Draft
@@ -18,6 +20,7 @@ _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 )
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 
 
@@ -56,9 +59,12 @@ class Element:
 
 def parse(raw: bytes, draft: Draft) -> Element:
     """Return the root element. The draft's places are then lines."""
+    # An editor that saves with a byte order mark leaves the old declaration in place, so the mark counts.
+    marked = files.decode(raw) if raw.startswith(_BYTE_ORDER_MARKS) else None
+    raw = marked.encode() if marked else raw
     unindented = raw.lstrip()
     skipped = raw.count(b"\n", 0, len(raw) - len(unindented))
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate("UTF-8" if marked else None)
     open_elements = [Element("", {}, 0)]
 
     def start(tag: str, attributes: dict[str, str]) -> None:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -186,10 +187,16 @@ def _unlabelled(table: Any, family: Family, what: str) -> Any:
     return [_unlabelled(part, family[1:], what) for part in parts]
 
 
-def _numbers(table: list[Any], what: str) -> Array:
+def _numbers(table: Any, what: str) -> Array:
     array = as_numbers(table, what)
-    if np.isnan(array).any():
-        raise ModelError(f"{what} holds null or NaN")
+    items = [table]
+    for _ in range(array.ndim):
+        items = list(chain.from_iterable(items))
+    # NumPy reads null, true and "1" as numbers too.
+    if not set(map(type, items)).issubset(_NUMBER):
+        raise ModelError(
+            f"{what} holds {_json(next(x for x in items if type(x) not in _NUMBER))}, not a number"
+        )
     return array
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnet.errors import ModelError, ParseError
+from bnet.errors import ModelError, ParseError, suggestion
 from bnet.formats import blocks, tokens
 from bnet.formats.blocks import Block
 from bnet.formats.draft import Draft, Numbers, deterministic, places, uniform, unsupported
@@ -41,7 +41,10 @@ def read(text: str, draft: Draft) -> Dag:
                 if base not in classes:
                     raise ModelError(f"{node[2]!r} inherits from {base!r}, which is not defined before it")
                 fields |= classes[base]
-            fields |= {key: value for key, value in blocks.fields(source, block).items() if key in _READ}
+            own = blocks.fields(source, block)
+            fields |= {key: own[key] for key in _READ if key in own}
+            if not fields.keys() & {"probs", "functable"}:
+                _refuse_misspelt_table(node[2], own)
             if node[1]:
                 classes[node[2]] = fields
             else:
@@ -49,6 +52,13 @@ def read(text: str, draft: Draft) -> Dag:
         elif "node" in block.head.split() or any(re.match(r"kind\s*=", text) for text, _ in block.statements):
             raise ParseError(f"expected 'node NAME {{', not {source.shown(block.head)}")
     return draft.dag()
+
+
+def _refuse_misspelt_table(name: str, fields: dict[str, str]) -> None:
+    """Unknown fields are skipped, and a node without a table is uniform: together they would hide a typo."""
+    for key in fields:
+        if hint := suggestion(key, ["probs", "functable"]):
+            raise ParseError(f"{name!r} has {key!r}{hint}")
 
 
 def _node(source: Source, name: str, fields: dict[str, str], block: Block) -> None:
