@@ -136,7 +136,7 @@ def write(dag: Dag) -> str:
     for name, variable in dag.variables.items():
         lines.append(f"variable {_word(name)} {{")
         lines.append(f"  type discrete [ {len(variable)} ] {{ {', '.join(states[name])} }};")
-        lines += [f"  property {tokens.quoted(text)};" for text in properties.write(variable)]
+        lines += [f"  property {text};" for text in properties.write(variable, tokens.quoted)]
         lines.append("}")
     for name, cpt in dag.cpts.items():
         parents = cpt.names[:-1]

@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from bnet.errors import ModelError, ParseError, TooLarge, UnknownState, UnknownVariable, listing, suggestion
+from bnet.errors import ModelError, ParseError, UnknownState, UnknownVariable, listing, suggestion
 from bnet.formats import writing
 from bnet.formats.draft import Draft
-from bnet.formats.tokens import MAX_NESTING
 from bnet.model import tables
 from bnet.model.builder import stored_factor
 from bnet.model.dag import Dag
@@ -96,8 +95,6 @@ def _parsed(text: str) -> Any:
         elif text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
             cause += "; JSON allows no comma after the last item"
         raise ParseError(f"the JSON is malformed: {cause}", line=error.lineno) from None
-    except RecursionError:
-        raise TooLarge(f"the JSON is nested more than the limit of {MAX_NESTING} deep") from None
     except ParseError:
         raise
     except ValueError:
@@ -165,6 +162,8 @@ def _density(name: str, density: dict[str, Any]) -> NamedDensity:
 
 
 def _tabulated(density: NamedDensity, family: Family) -> Array:
+    if not all(map(_is_finite, family[-1].states)):
+        raise ModelError(f"a density needs the states of {family[-1].name!r} to be finite numbers, unquoted")
     row = tables.checked(family[-1:], tables.from_density(family[-1:], density), normalize=True).array
     return np.broadcast_to(row, shape_of(family)).ravel()
 
@@ -234,7 +233,11 @@ def _members(dag: Dag, name: str) -> Iterator[str]:
     yield f'"states": {_states_json(variable)}'
     if cpt.array.ndim > 1:
         yield f'"parents": {_json(cpt.names[:-1])}'
-    if density and np.array_equal(_tabulated(density, cpt.variables), cpt.array.ravel()):
+    if (
+        density
+        and all(map(_is_finite, variable.states))
+        and np.array_equal(_tabulated(density, cpt.variables), cpt.array.ravel())
+    ):
         yield f'"density": {_json({density.family: density.parameters})}'
     else:
         rows = [f"[{row}]" for row in writing.row_texts(cpt.array, ", ")]

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnet.errors import ModelError, ParseError, suggestion
+from bnet.errors import ModelError, ParseError, TooLarge, suggestion
 from bnet.formats import blocks, tokens
 from bnet.formats.blocks import Block
 from bnet.formats.draft import Draft, Numbers, deterministic, places, uniform, unsupported
@@ -20,6 +20,7 @@ from bnet.model.tables import Family
 from bnet.model.variable import Variable
 
 _NODE = re.compile(r"(define\s+)?node\s+([^\s()]+)\s*(\([^()]*\))?")
+_MOST_INHERITED = 10_000_000  # a few bytes can repeat a large definition any number of times
 _READ = ("kind", "discrete", "states", "statetitles", "levels", "numstates", "parents", "delays", "probs",
          "functable", "equation", "title", "comment")  # fmt: skip
 
@@ -33,6 +34,7 @@ def read(text: str, draft: Draft) -> Dag:
         raise ParseError("expected one 'bnet NAME { ... };' around all the nodes")
     draft.name = source.value(outermost[0].head.removeprefix("bnet"))
     classes: dict[str, dict[str, str]] = {}
+    inherited = 0
     for block in outermost[0].blocks:
         draft.at = block.at
         if node := _NODE.fullmatch(block.head):
@@ -41,6 +43,10 @@ def read(text: str, draft: Draft) -> Dag:
                 if base not in classes:
                     raise ModelError(f"{node[2]!r} inherits from {base!r}, which is not defined before it")
                 fields |= classes[base]
+                if (inherited := inherited + sum(map(len, classes[base].values()))) > _MOST_INHERITED:
+                    raise TooLarge(
+                        f"nodes inherit more than the limit of {_MOST_INHERITED:,} characters in all"
+                    )
             own = blocks.fields(source, block)
             fields |= {key: own[key] for key in _READ if key in own}
             if not fields.keys() & {"probs", "functable"}:
@@ -101,9 +107,9 @@ def _states(source: Source, name: str, fields: dict[str, str]) -> list[str]:
 
 def _table(source: Source, fields: dict[str, str], family: Family) -> Numbers:
     child = family[-1]
+    rows = math.prod(shape_of(family)[:-1])
     if "probs" in fields:
         numbers = source.numbers(fields["probs"], child.name)
-        rows = math.prod(shape_of(family)[:-1])
         if len(numbers) != rows * (len(child) - 1):
             return numbers
         # Old files leave out each row's last number: as a rule for two states, so more deserve a word.
@@ -115,7 +121,7 @@ def _table(source: Source, fields: dict[str, str], family: Family) -> Numbers:
         return np.column_stack([table, np.maximum(1 - table.clip(0, 2).sum(axis=1), 0)]).ravel()
     if "functable" in fields:
         results = source.words(fields["functable"].replace("(", " ").replace(")", " "))
-        return deterministic(family, results, _result_places(source, child, fields, results))
+        return deterministic(family, results, _result_places(source, child, fields, results[:rows]))
     if source.value(fields.get("equation", "")):
         raise ModelError(f"{child.name!r} has an equation but no table; use Netica's Equation to Table")
     source.draft.warn(f"{child.name!r} has no table, so it is uniform, as in Netica")
@@ -128,6 +134,8 @@ def _result_places(
     """A result is a state's name, its number after '#', or a value among or between the levels."""
     index = {f"#{i}": i for i in range(len(child))} | places(child)
     levels = np.array(source.numbers(fields.get("levels", ""), child.name))
+    if len(levels) != len(child) + _is_continuous(fields):
+        return index
     for word in {word for word in results if word not in index and tokens.is_number(word)}:
         value = float(word)
         if _is_continuous(fields):
@@ -137,6 +145,6 @@ def _result_places(
             holds = points if (points := (low == value) & (high == value)).any() else holds
         else:
             holds = levels == value
-        if len(holds) == len(child) and holds.sum() == 1:
+        if holds.sum() == 1:
             index[word] = int(holds.argmax())
     return index

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from bnet.formats import tokens
 from bnet.formats.writing import point_text
@@ -20,7 +20,7 @@ def read(name: str, properties: Iterable[str]) -> tuple[str, tuple[float, float]
     return texts[0] if texts else "", tokens.point(found.get("position", ""))
 
 
-def write(variable: Variable) -> list[str]:
-    """Return the properties that `read` takes."""
-    found = [f"description = {variable.description}"] if variable.description else []
+def write(variable: Variable, quote: Callable[[str], str]) -> list[str]:
+    """Return the properties that `read` takes. ``quote`` makes free text safe in the format."""
+    found = [f"description = {quote(variable.description)}"] if variable.description else []
     return [*found, f"position = {point_text(variable.position, ', ')}"] if variable.position else found

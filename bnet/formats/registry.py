@@ -22,6 +22,7 @@ from bnet.errors import (
 )
 from bnet.formats import detect
 from bnet.formats.draft import Draft
+from bnet.formats.tokens import MAX_NESTING
 from bnet.model.dag import Dag
 
 # Each format's module, imported when first needed. It has `read`, and `write` if the format is written.
@@ -54,6 +55,8 @@ def parse(raw: bytes, file: str, format: str | None = None, normalize: bool = Fa
     except ParseError as error:
         error.file, error.line = file, error.line or draft.line
         raise
+    except RecursionError:  # from the JSON parser, which has no limit of its own
+        raise TooLarge(f"{file} is nested more than the limit of {MAX_NESTING} deep") from None
     except (ModelError, TooLarge, UnknownState, UnknownVariable) as error:
         place = f"{file}, line {line}" if (line := draft.line) else file
         raise (TooLarge if isinstance(error, TooLarge) else ModelError)(f"{place}: {error}") from None

@@ -70,7 +70,7 @@ def write(dag: Dag) -> str:
     for name, variable in dag.variables.items():
         lines += ['<VARIABLE TYPE="nature">', _named("NAME", name)]
         lines += [_named("OUTCOME", state) for state in states[name]]
-        lines += [f"  <PROPERTY>{markup.escaped(p, 'XMLBIF')}</PROPERTY>" for p in properties.write(variable)]
+        lines += [f"  <PROPERTY>{text}</PROPERTY>" for text in properties.write(variable, _escaped)]
         lines.append("</VARIABLE>")
     for name, cpt in dag.cpts.items():
         lines += ["<DEFINITION>", _named("FOR", name), *(_named("GIVEN", p) for p in cpt.names[:-1])]
@@ -82,4 +82,8 @@ def write(dag: Dag) -> str:
 def _named(tag: str, text: str) -> str:
     if text != text.strip():
         raise writing.cannot_hold("XMLBIF", f"the spaces around {text!r}")
-    return f"  <{tag}>{markup.escaped(text, 'XMLBIF')}</{tag}>"
+    return f"  <{tag}>{_escaped(text)}</{tag}>"
+
+
+def _escaped(text: str) -> str:
+    return markup.escaped(text, "XMLBIF")

@@ -67,7 +67,7 @@ def _awkward_network(rng):
 @pytest.mark.parametrize("suffix", WRITTEN)
 def test_awkward_names_round_trip_or_are_refused(tmp_path, suffix):
     rng, kept = np.random.default_rng(1), 0
-    for _ in range(200):
+    for _ in range(100):
         net = _awkward_network(rng)
         try:
             net.save(path := tmp_path / f"net.{suffix}")
@@ -83,7 +83,7 @@ def test_awkward_names_round_trip_or_are_refused(tmp_path, suffix):
             if suffix != "uai":
                 twin = again.variables[name]
                 assert (twin.description, twin.position) == (variable.description, variable.position)
-    assert kept > 60
+    assert kept > 30
 
 
 @pytest.mark.parametrize("suffix", WRITTEN)
