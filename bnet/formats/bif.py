@@ -136,7 +136,7 @@ def write(dag: Dag) -> str:
     for name, variable in dag.variables.items():
         lines.append(f"variable {_word(name)} {{")
         lines.append(f"  type discrete [ {len(variable)} ] {{ {', '.join(states[name])} }};")
-        lines += [f"  property {text};" for text in properties.write(variable, tokens.quoted)]
+        lines += [f"  property {text};" for text in properties.write(variable, _free_text)]
         lines.append("}")
     for name, cpt in dag.cpts.items():
         parents = cpt.names[:-1]
@@ -146,6 +146,11 @@ def write(dag: Dag) -> str:
             lines.append(f"  ({', '.join(label)}) {row};" if parents else f"  table {row};")
         lines.append("}")
     return "\n".join(lines) + "\n"
+
+
+def _free_text(text: str) -> str:
+    """Other readers end a property at a semicolon or a brace even within quotes, so those go in octal."""
+    return tokens.quoted(text).translate({code: f"\\{code:03o}" for code in b";{}"})
 
 
 def _word(text: str) -> str:

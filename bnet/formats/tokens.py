@@ -24,7 +24,7 @@ PERCENT_COMMENTS = re.compile(rf"{_STRING}|%[^\n]*", re.DOTALL)
 
 _MARK = "\0"  # starts the word that stands for a string; no text file holds it
 _MARKED = re.compile(r" ?\0(\d+) ?")
-_ESCAPE = re.compile(r"\\(?:\n[ \t]*(?:\\\|)?|(.))")
+_ESCAPE = re.compile(r"\\(?:\n[ \t]*(?:\\\|)?|([0-3][0-7]{2})|(.))")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\"}
 _ESCAPING = str.maketrans({character: "\\" + letter for letter, character in _ESCAPED.items()})
 _SPACE = re.compile(r"\s")
@@ -148,4 +148,7 @@ def quoted(text: str) -> str:
 
 
 def _unescaped(match: re.Match[str]) -> str:
-    return "" if match[1] is None else _ESCAPED.get(match[1], match[0])
+    octal, letter = match.groups()
+    if octal:
+        return chr(int(octal, 8))
+    return _ESCAPED.get(letter, match[0]) if letter else ""
