@@ -127,7 +127,7 @@ def run(arguments, results):
             faults = {library: results.fault(job, name, library) for library in shown}
             sound &= not faults.get("bnet") and "answers differ" not in faults.values()
             line = " | ".join(cell_text(results, job, name, library) for library in shown)
-            print(f"{name:11}{job:9}{time.monotonic() - start:3.0f} s  {line}", flush=True)
+            print(f"{name:15}{job:9}{time.monotonic() - start:3.0f} s  {line}", flush=True)
     return sound
 
 

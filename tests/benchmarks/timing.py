@@ -11,6 +11,7 @@ import numpy as np
 
 BUDGET_SECONDS = 0.3  # calls go on until they have taken this long, and there are three
 SLOW_SECONDS = 3  # past this, fewer than three will do
+FRAME_SECONDS = 0.5
 MOST_FINGERPRINTS = 101
 
 
@@ -83,13 +84,15 @@ class Stopwatch:
             if self._beaten():
                 break
 
-    def per_row(self, call, make, most_rows, rows=30):
-        """Time ``call(make(rows, batch))`` on as many rows as fill the budget, up to the most."""
+    def per_row(self, call, make, rows, most_rows):
+        """Time ``call(make(rows, batch))`` on as many rows as take `FRAME_SECONDS`, up to the most."""
         while rows < most_rows:
-            seconds, _ = self.timed(call, make(rows, rows))
-            if seconds > BUDGET_SECONDS / 2:
+            seconds, _ = self.timed(call, make(rows, rows + 10))
+            if seconds > FRAME_SECONDS / 2:  # perhaps only because this call compiled
+                seconds, _ = self.timed(call, make(rows, rows + 11))
+            if seconds > FRAME_SECONDS / 2:
                 break
-            rows = min(most_rows, max(2 * rows, int(rows * BUDGET_SECONDS / seconds)))
+            rows = min(most_rows, int(rows * FRAME_SECONDS / seconds))
         self.repeat(call, (make(rows, batch) for batch in range(1, 8)), read=None)
         self.divide(rows)
 

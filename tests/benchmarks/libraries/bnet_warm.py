@@ -1,12 +1,12 @@
 """bnet's jobs in a process that has already loaded its kernels."""
 
 import math
+import warnings
 from contextlib import suppress
 from functools import partial
 
 import bnet
 from tests.benchmarks.libraries.bnet_cold import all_marginals
-from tests.benchmarks.timing import MOST_FINGERPRINTS
 
 SCORED_ROWS = 100_000
 SAMPLED_ROWS = 1_000_000
@@ -14,6 +14,7 @@ MOST_CELLS = 8_000_000  # in a generated frame, so that making it does not outla
 
 
 def warm_up():
+    warnings.simplefilter("ignore", bnet.BnetWarning)  # one iteration of EM does not converge
     net = bnet.example("alarm").compile()
     with suppress(Exception):  # a fault shows in the cell that it belongs to
         net.marginals({"BP": "LOW"})
@@ -45,9 +46,10 @@ def score(work, watch):
     def predict(frame):
         return work.net.predict_proba(frame, [target])
 
-    for row in watch.timed(predict, make(MOST_FINGERPRINTS, 0))[1].to_numpy():
+    checked_rows = max(8, work.em_rows)
+    for row in watch.timed(predict, make(checked_rows, 0))[1].to_numpy():
         watch.keep([row])
-    watch.per_row(predict, make, _most_rows(work))
+    watch.per_row(predict, make, checked_rows, _most_rows(work))
 
 
 def em(work, watch):
@@ -55,7 +57,7 @@ def em(work, watch):
     make = partial(_frame, work, work.names)
     fitted = watch.timed(fit, make(work.em_rows, 0))[1].network
     watch.keep(work.visited_entries(lambda name: fitted.cpt(name).array))
-    watch.per_row(fit, make, _most_rows(work))
+    watch.per_row(fit, make, work.em_rows, _most_rows(work))
 
 
 def sample(work, watch):

@@ -18,6 +18,7 @@ VARIANTS = {
     "first": _NEW,
     "repeated": _REUSED,
     "score": _REUSED + _NEW,
+    "em": ["learner"],
     "sample": ["through CSV", "to_pandas"],
 }
 
@@ -25,6 +26,11 @@ VARIANTS = {
 def refinements(job, variant):
     """Return what else to try with the best variant: on small tables, threads cost more than they save."""
     return [] if job == "sample" else [f"{variant} single-threaded"]
+
+
+def _set_threads(variant):
+    if variant.endswith("single-threaded"):
+        gum.setNumberOfThreads(1)
 
 
 def _network(net):
@@ -50,9 +56,8 @@ def _table(bn, net, name):
 
 def _engines(bn, variant):
     """Return a function that gives the engine for the next call."""
-    kind, lifetime, *single_threaded = variant.split()
-    if single_threaded:
-        gum.setNumberOfThreads(1)
+    _set_threads(variant)
+    kind, lifetime, *_ = variant.split()
     if lifetime == "new":
         return lambda: ENGINES[kind](bn)
     engine = ENGINES[kind](bn)
@@ -101,8 +106,9 @@ def score(work, watch, variant):
     watch.repeat(lambda given: _posterior(engine(), target, given), cases)
 
 
-def em(work, watch):
+def em(work, watch, variant):
     """Reading the rows is not timed."""
+    _set_threads(variant)
     bn = _network(work.net)
     path = work.path.with_name("em.csv")
     work.frame(work.with_blanks(work.names, work.em_rows)).to_csv(path, na_rep="?", index=False)
