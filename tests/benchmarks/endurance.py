@@ -1,18 +1,24 @@
 """Check that a million queries leave memory flat, though most of them have a new pattern of evidence."""
 
 import argparse
+import mmap
 import sys
 import time
+from pathlib import Path
 
 import bnet
 from bnet import catalog
 from bnet.errors import size_text
 from tests.benchmarks.cases import Workload
-from tests.benchmarks.isolation import peak_bytes
 
 STAGES = 10
 SETTLING_STAGES = 3  # in which bounded caches fill, and kernels load
 MOST_GROWTH = 1.05
+
+
+def resident_bytes():
+    """Return the memory in use now; the peak, set while compiling, would hide a slow leak."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def ask(work, count, stage):
@@ -40,14 +46,14 @@ def main():
     parser.add_argument("--queries", type=int, default=1_000_000)
     arguments = parser.parse_args()
     work = Workload(bnet.example(arguments.network), catalog.path_of(arguments.network))
-    count, peaks = arguments.queries // STAGES, []
+    count, sizes = arguments.queries // STAGES, []
     for stage in range(1, STAGES + 1):
         start = time.perf_counter()
         ask(work, count, stage)
-        peaks.append(peak_bytes())
+        sizes.append(resident_bytes())
         seconds = time.perf_counter() - start
-        print(f"{stage * count:>10,} queries {seconds:6.1f} s  peak {size_text(peaks[-1])}", flush=True)
-    growth = peaks[-1] / peaks[SETTLING_STAGES - 1]
+        print(f"{stage * count:>10,} queries {seconds:6.1f} s  {size_text(sizes[-1])}", flush=True)
+    growth = sizes[-1] / sizes[SETTLING_STAGES - 1]
     print(f"memory grew {growth - 1:.1%} after the first {SETTLING_STAGES * count:,} queries")
     sys.exit(growth > MOST_GROWTH)
 
