@@ -98,7 +98,8 @@ def _table(source: Source, block: re.Match[str], family: Family) -> Numbers:
     # Without parents, the whole table is the one row, whose label is empty.
     rows_text = body if len(family) > 1 else body.replace("table ", "()", 1)
     labels: list[Any] = [parent.states for parent in family[:-1]]
-    return labelled.regular_rows(rows_text, labels, len(child.states)) or _statements(source, block, family)
+    numbers = labelled.regular_rows(rows_text, labels, len(child.states))
+    return _statements(source, block, family) if numbers is None else numbers
 
 
 def _statements(source: Source, block: re.Match[str], family: Family) -> Numbers:

@@ -15,6 +15,8 @@ from bnet.model.factor import shape_of
 from bnet.model.tables import Family, row_text
 from bnet.model.variable import Array
 
+_FEW_NUMBERS = 100  # past this, NumPy's parser repays the time that it takes to start
+
 
 def family_names(source: Source, text: str) -> list[str]:
     """Read ``child | parent, parent``. Spaces part two names, unless a variable is declared with them."""
@@ -28,7 +30,7 @@ def family_names(source: Source, text: str) -> list[str]:
     return names
 
 
-def regular_rows(body: str, labels: Iterable[Sequence[str]], width: int) -> list[float] | None:
+def regular_rows(body: str, labels: Iterable[Sequence[str]], width: int) -> Numbers | None:
     """Read a body of nothing but ``(a, b) p, q;`` for each combination of ``labels``, in any order.
 
     Nearly all of a large file is so. Anything else gives None, and is left to `Rows`, which says why.
@@ -37,17 +39,25 @@ def regular_rows(body: str, labels: Iterable[Sequence[str]], width: int) -> list
     if parts.pop().strip():
         return None
     rows = {label.strip(" \t\n("): numbers for label, numbers in zip(parts[::2], parts[1::2])}
-    if 2 * len(rows) != len(parts) or ("_" in body and "_" in "".join(rows.values())):
+    if 2 * len(rows) != len(parts):
         return None
-    values: list[float] = []
     try:
-        for label in map("  ".join, product(*labels)):
-            if len(words := rows.pop(label).split()) != width:
-                return None
-            values += map(float, words)
+        ordered = list(map(rows.pop, map("  ".join, product(*labels))))
+        return None if rows else _numbers(ordered, width)
     except (KeyError, ValueError):
         return None
-    return None if rows else values
+
+
+def _numbers(rows: list[str], width: int) -> Numbers | None:
+    if len(rows) * width > _FEW_NUMBERS and rows[0].strip():
+        table = np.loadtxt(rows, comments=None, ndmin=2)
+        return table.ravel() if table.shape == (len(rows), width) else None
+    values: list[float] = []
+    for row in rows:
+        if len(words := row.split()) != width or "_" in row:  # Python alone reads 1_0 as ten
+            return None
+        values += map(float, words)
+    return values
 
 
 class Rows:

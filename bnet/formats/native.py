@@ -28,7 +28,7 @@ VERSION = 1
 
 # The keys of each kind of object, with their types.
 _NUMBER = (int, float)
-_NETWORK = {"$schema": (str,), "bnet": (int,), "name": (str,), "variables": (dict,), "factors": (dict,)}
+_NETWORK = {"$schema": (str,), "bnet": _NUMBER, "name": (str,), "variables": (dict,), "factors": (dict,)}
 _VARIABLE = {
     "description": (str,),
     "position": (list,),
@@ -37,9 +37,9 @@ _VARIABLE = {
     "table": (list, dict),
     "density": (dict,),
 }
-_GRID = {"start": _NUMBER, "stop": _NUMBER, "count": (int,)}
+_GRID = {"start": _NUMBER, "stop": _NUMBER, "count": _NUMBER}
 _FACTOR = {"variables": (list,), "table": (list,)}
-_TYPE_NAMES = {str: "a string", int: "a whole number", float: "a fraction", list: "a list", dict: "an object"}
+_TYPE_NAMES = {str: "a string", int: "a number", float: "a number", list: "a list", dict: "an object"}
 _SHORTEST_GRID = 8  # fewer states read better as a list
 
 
@@ -51,7 +51,7 @@ def read(text: str, draft: Draft) -> Dag:
             f'this JSON has no "bnet": {VERSION}, so it is not in bnet\'s own format; '
             "if another tool wrote it, export it from there as BIF, XMLBIF or NET"
         )
-    if document["bnet"] != VERSION:
+    if type(document["bnet"]) in _NUMBER and document["bnet"] != VERSION:
         raise ParseError(
             f"this is version {document['bnet']!r} of bnet's format, and this bnet reads {VERSION}"
         )
@@ -117,7 +117,8 @@ def _check(value: Any, what: str, keys: dict[str, Any], needed: Sequence[str]) -
                 f"{what} has the unknown key {key!r}{suggestion(key, keys)}; use {listing(list(keys))}"
             )
         if type(item) not in keys[key]:
-            raise ParseError(f"{key!r} of {what} must be {' or '.join(_TYPE_NAMES[t] for t in keys[key])}")
+            kinds = dict.fromkeys(_TYPE_NAMES[kind] for kind in keys[key])
+            raise ParseError(f"{key!r} of {what} must be {' or '.join(kinds)}")
     for key in needed:
         if key not in value:
             raise ParseError(f"{what} lacks {key!r}")
@@ -137,10 +138,11 @@ def _states(name: str, states: Any, draft: Draft) -> list[State]:
     if isinstance(states, list):
         return states
     _check(states, f"the grid of {name!r}", _GRID, list(_GRID))
-    if states["count"] < 1 or not (_is_finite(states["start"]) and _is_finite(states["stop"])):
-        raise ModelError(f"the grid of {name!r} needs finite ends and a count of at least 1")
-    draft.reserve_states(states["count"])
-    grid: list[State] = np.linspace(float(states["start"]), float(states["stop"]), states["count"]).tolist()
+    start, stop, count = (states[key] for key in _GRID)
+    if not (all(map(_is_finite, states.values())) and count >= 1 and count == int(count)):
+        raise ModelError(f"the grid of {name!r} needs finite ends and a whole count of at least 1")
+    draft.reserve_states(int(count))
+    grid: list[State] = np.linspace(float(start), float(stop), int(count)).tolist()
     return grid
 
 

@@ -192,6 +192,21 @@ def test_a_number_in_a_row_label_is_never_a_truth_value(load):
         load(text)
 
 
+def test_large_bif_tables_are_read_and_checked_as_small_ones_are(load):
+    def text(first_row):
+        rows = [f"(s{i}) {i / 64}, {1 - i / 64};" for i in range(63, 0, -1)]
+        return f"""variable A {{ type discrete [64] {{ {", ".join(f"s{i}" for i in range(64))} }}; }}
+            variable B {{ type discrete [2] {{ x, y }}; }}
+            probability (A) {{ table {"0.015625 " * 64}; }}
+            probability (B | A) {{ {" ".join(rows)} (s0) {first_row}; }}"""
+
+    for row in ("0, 1", "0,\n1"):
+        assert load(text(row)).cpt("B").array[:, 0].tolist() == [i / 64 for i in range(64)]
+    for row, message in [("1", "A=s0 has 1 numbers"), ("", "has 0 numbers"), ("0, 0_1", "not '0_1'")]:
+        with pytest.raises(bnet.BnetError, match=message):
+            load(text(row))
+
+
 def _wide_bif(parents, children):
     names = [f"v{i}" for i in range(parents + children)]
     blocks = [f"variable {name} {{ type discrete [2] {{ a, b }}; }}" for name in names]
