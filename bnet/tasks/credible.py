@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bnet.engine import dense
 from bnet.engine.engine import Engine
 from bnet.engine.problem import DEFAULT_LIMITS, Array, Evidence, Limits, Model
 from bnet.engine.prune import relevant
@@ -130,15 +131,16 @@ def _ratios(model: Model, drawn: dict[int, Array], both: Evidence, known: Eviden
     scopes = [(root, *scope) if v in drawn else scope for v, scope in enumerate(model.scopes)]
     tables = [drawn.get(v, table) for v, table in enumerate(model.tables)]
     engine = Engine(Model([*scopes, (root,)], [*tables, np.full(n, 1 / n)], [root, *model.order]))
-    above, below = (engine.joint((root,), evidence, limits)[0] for evidence in (both, known))
+    # These tables are used once, so no circuit would pay.
+    jobs = (engine.job("joint", (root,) * (n > 1), evidence, limits) for evidence in (both, known))
+    (above, log_above), (below, log_below) = map(dense.joint, jobs)
     if below.min() < 1e-150:  # some draws make the evidence too much less likely than others do
         halves = (
             {v: table[half] for v, table in drawn.items()} for half in (np.s_[: n // 2], np.s_[n // 2 :])
         )
         return np.concatenate([_ratios(model, half, both, known, limits) for half in halves])
-    ratios: Array = (
-        above / below * math.exp(engine.log_evidence(both, limits) - engine.log_evidence(known, limits))
-    )
+    scale = math.exp(log_above + both.log_scale - log_below - known.log_scale)
+    ratios: Array = np.atleast_1d(above / below * scale)
     return ratios
 
 

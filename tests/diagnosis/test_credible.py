@@ -131,3 +131,17 @@ def test_seeds_repeat_and_bad_arguments_are_refused():
         credible.interval(net._dag, counts, "R", "L, A")
     with pytest.raises(bnet.TooLarge, match="smaller mass"):
         credible.interval(net._dag, counts, "L", "R", 1 - 1e-12)
+
+
+def test_tables_too_large_to_batch_are_drawn_one_at_a_time(monkeypatch, few_draws):
+    monkeypatch.setattr(credible, "_BATCH_CELLS", 1)
+    found = credible.interval(pair()._dag, {"X": np.array([17.0, 3.0])}, "X", None, 0.5)
+    assert found == pytest.approx(stats.beta(3, 17).interval(0.5), rel=0.08)
+
+
+def test_a_fit_to_a_log_with_blanks_is_as_sure_as_its_complete_rows():
+    net = pair()
+    log = net.sample(4000)
+    log.loc[400:, "X"] = None  # Y's marginal says next to nothing about p(X | Y)
+    with_blanks, complete = (net.fit(data).interval("X", "Y") for data in (log, log[:400]))
+    assert with_blanks == pytest.approx(complete, abs=0.01)
