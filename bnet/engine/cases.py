@@ -43,12 +43,15 @@ class Cases:
         if base is not None:
             self._general = self._general or self._general_from(base)
             self._best = self._best or self._best_from(base)
+            self._circuits.idle = False
             self._prepaid = _PREPAID_PATTERNS
             for runner in (self._general, self._best):
                 runner.run(Evidence({}))  # loads its kernel
 
     def run(self, targets: Scope | None, evidence: Evidence, limits: Limits) -> tuple[Array, float] | None:
         """Return the targets' posteriors and the unscaled log of P(evidence), if a circuit can."""
+        if self._circuits.idle:
+            return None
         key = _key(targets, evidence)
         program: Program | None = self._runner(key)
         if program is not None and (limits is DEFAULT_LIMITS or _fits(program, limits)):
@@ -67,8 +70,7 @@ class Cases:
 
     def charge(self, targets: Scope | None, evidence: Evidence, limits: Limits, seconds: float) -> None:
         """Note the time of a dense answer to a question that `run` had no circuit for."""
-        count_dense(seconds)
-        if (key := _key(targets, evidence)) is None:
+        if not count_dense(seconds) or (key := _key(targets, evidence)) is None:
             return
         if targets is not None:
             self._dense_query += (min(seconds, 4 * self._dense_query) - self._dense_query) / 16

@@ -68,6 +68,7 @@ class Circuits:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self.idle = True  # until the first runner is made
         self._accounts: Cache[_Account] = Cache(4096)
         self._bases: Cache[Circuit] = Cache(_CACHED_BYTES / 2)
         self.runners: Cache[Any] = Cache(_CACHED_BYTES)
@@ -122,6 +123,7 @@ class Circuits:
 
     def keep(self, key: Hashable, runner: Runner) -> None:
         """Store a runner, for as long as there is room."""
+        self.idle = False
         self.runners.put(key, runner, runner.n_bytes + 2**18)
 
     def base(
@@ -168,10 +170,11 @@ class Circuits:
         return plan if plan.cells <= _MOST_CELLS else None
 
 
-def count_dense(seconds: float) -> None:
-    """Note time that the dense executor took."""
+def count_dense(seconds: float) -> bool:
+    """Note time that the dense executor took; return whether numba is now worth loading."""
     global _dense_seconds
     _dense_seconds += seconds
+    return _may_load(0.0)
 
 
 def _may_load(ahead: float) -> bool:

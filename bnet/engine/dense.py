@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from string import ascii_letters
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,23 +120,32 @@ def normalised(flat: Array, cards: Sequence[int], *, logs: bool = False) -> Arra
 def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float]:
     """Return the plan's total with each state in turn held fixed, and the total itself."""
     plan, offsets = job.plan, model.offsets
-    homes = plan.homes
-    flat, total = np.full(offsets[-1], algebra.zero), algebra.zero
+    homes, eliminated, einsum = plan.homes, plan.eliminated, algebra.einsum
+    flat, total = None, algebra.zero
     for states in job.parts():
         tables = job.run(states, algebra, keep=True)
         weight = float(tables[-1])
-        if algebra is REAL and weight == 0:
-            continue
-        part = np.full(offsets[-1], algebra.zero)
-        part[[offsets[v] + state for v, state in states.items()]] = weight
-        for table, values, gradient in backward(plan, tables, algebra, homes):
-            scope = plan.scopes[table]
-            belief = algebra.times(values, gradient)
-            for v in homes[table]:
-                axis = scope.index(v)
-                others = (*range(axis), *range(axis + 1, len(scope)))
-                part[offsets[v] : offsets[v + 1]] = algebra.plus.reduce(belief, others) if others else belief
-        flat, total = algebra.plus(flat, part), algebra.plus(total, weight)
+        part = np.zeros(offsets[-1]) if algebra is REAL else np.full(offsets[-1], algebra.zero)
+        for v, state in states.items():
+            part[offsets[v] + state] = weight
+        for step, gradients in backward(plan, tables, algebra, homes) if weight != algebra.zero else ():
+            inputs, _, subscripts = plan.steps[step]
+            if subscripts is not None and (gone := eliminated[step]):
+                letters = "".join([x for v, x in zip(plan.unions[step], ascii_letters) if v in gone])
+                operands = [*[tables[table] for table in inputs], gradients[plan.n_leaves + step]]
+                belief = einsum(subscripts, letters, operands)
+                for v, x in zip(gone, letters):
+                    part[offsets[v] : offsets[v + 1]] = einsum([letters], x, [belief]) if gone[1:] else belief
+            for table in inputs if homes else ():
+                if table in homes:
+                    belief = algebra.times(tables[table], gradients[table])
+                    for v in homes[table]:
+                        others = tuple([axis for axis, u in enumerate(plan.scopes[table]) if u != v])
+                        part[offsets[v] : offsets[v + 1]] = algebra.plus.reduce(belief, others)
+        flat, total = (
+            (part, weight) if flat is None else (algebra.plus(flat, part), algebra.plus(total, weight))
+        )
+    assert flat is not None
     return flat, float(total)
 
 
@@ -167,9 +177,11 @@ def _differentiated(job: Job, n_tables: int, algebra: Algebra) -> tuple[float, l
     for states in job.parts():
         tables = job.run(states, algebra, keep=True)
         total = algebra.plus(total, tables[-1])
-        for leaf, _, gradient in backward(job.plan, tables, algebra, range(n_tables)):
-            cells = tuple([states.get(v, _ALL) for v in job.sources[leaf][0]])
-            sums[leaf][cells] = algebra.plus(sums[leaf][cells], gradient)
+        for step, gradients in backward(job.plan, tables, algebra, range(n_tables)):
+            for leaf in job.plan.steps[step][0]:
+                if leaf < n_tables:
+                    cells = tuple([states.get(v, _ALL) for v in job.sources[leaf][0]])
+                    sums[leaf][cells] = algebra.plus(sums[leaf][cells], gradients[leaf])
     return float(total), sums
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from bnet.engine import dense, planner, prune
 from bnet.engine.cache import Cache
 from bnet.engine.plan import Plan
-from bnet.engine.problem import Evidence, Limits, Model, Scope
+from bnet.engine.problem import DEFAULT_LIMITS, MOST_PREPARED, PATIENCE, Evidence, Limits, Model, Scope
 from bnet.engine.slicing import fitted
 from bnet.errors import TooLarge
 
@@ -36,6 +36,8 @@ class Jobs:
         self._model = model
         self._recipes: Cache[Recipe] = Cache(_CACHED_TABLES)
         self._tuned: Plan | None = None
+        self._ranks: list[int] | None = None
+        self._queries = 0
 
     def tune(self) -> None:
         """Search hard for a plan over the whole network, which questions about all of it then start from."""
@@ -75,13 +77,23 @@ class Jobs:
             variables = sorted(prune.relevant(model, targets, evidence))
         scopes = [model.scopes[v] for v in variables] + [evidence.factors[i][0] for i in factors]
         leaves = [s if observed.isdisjoint(s) else tuple([v for v in s if v not in observed]) for s in scopes]
+        backward = kind not in ("joint", "posterior")
         if kind == "best":
-            plan = planner.search(model, leaves, (), late=frozenset(targets))
+            plan = planner.search(model, leaves, (), backward=True, late=frozenset(targets))
         elif kind == "all" and self._tuned is not None and not factors:
-            plan = self._tuned.without(observed)
-            plan = min(
-                plan, planner.search(model, leaves, (), to_beat=plan.cells), key=lambda plan: plan.cells
-            )
+            tuned = self._tuned.without(observed)
+            fresh = planner.search(model, leaves, (), backward=True, to_beat=tuned.cells)
+            plan = tuned if tuned.cells < fresh.cells else fresh
+        elif backward or limits is not DEFAULT_LIMITS or (quick := self._quick_plan(leaves, targets)) is None:
+            plan = planner.search(model, leaves, targets, backward=backward)
         else:
-            plan = planner.search(model, leaves, targets)
-        return Recipe(fitted(plan, limits, backward=kind not in ("joint", "posterior")), variables, factors)
+            plan = quick
+        return Recipe(fitted(plan, limits, backward), variables, factors)
+
+    def _quick_plan(self, leaves: list[Scope], targets: Scope) -> Plan | None:
+        if self._ranks is None:
+            self._queries += 1
+            if self._queries <= PATIENCE or len(self._model.cards) > MOST_PREPARED:
+                return None
+            self._ranks = planner.usual_ranks(self._model)
+        return planner.by_rank(self._model, leaves, targets, self._ranks)

@@ -78,3 +78,26 @@ def greedy(
                     scores[u] = value
                     heappush(heap, (value, u))
     return order
+
+
+def depth_first(scopes: Sequence[Scope], order: Sequence[int]) -> list[int]:
+    """Return an order that makes the same tables, but finishes each branch before starting another."""
+    rank = {v: position for position, v in enumerate(order)}
+    later: list[set[int]] = [set() for _ in order]
+    for scope in filter(None, scopes):
+        first, *rest = sorted([rank[v] for v in scope])
+        later[first].update(rest)
+    children: list[list[int]] = [[] for _ in order]
+    stack = []
+    for position, joined in enumerate(later):
+        if joined:
+            parent = min(joined)
+            later[parent] |= joined - {parent}
+            children[parent].append(position)
+        else:
+            stack.append(position)
+    visited = []
+    while stack:
+        visited.append(order[position := stack.pop()])
+        stack += children[position]
+    return visited[::-1]

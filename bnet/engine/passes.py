@@ -48,17 +48,18 @@ def forward(plan: Plan, leaves: list[Any], algebra: Algebra, *, keep: bool, best
 
 def backward(
     plan: Plan, tables: list[Any], algebra: Algebra, wanted: Collection[int]
-) -> Iterator[tuple[int, Values, Values]]:
-    """Yield each wanted table's number, its values, and the derivative of the plan's total by each cell.
+) -> Iterator[tuple[int, dict[int, Values]]]:
+    """Yield each step, last first, with the derivatives of the plan's total by some tables' cells.
 
-    ``tables`` come from `forward`, and are freed on the way.
+    Those are the step's result and its inputs, but of the leaves only the ``wanted``. ``tables`` come from
+    `forward`; a step's are freed once it has been yielded.
     """
     scopes, n_leaves = plan.scopes, plan.n_leaves
     gradients = {len(tables) - 1: np.asarray(algebra.one)}
     results = range(len(tables) - 1, n_leaves - 1, -1)
     for result in track(results, "Propagating", len(results)) if plan.cells > _LONG else results:
         inputs, _, subscripts = plan.steps[result - n_leaves]
-        above = gradients.pop(result)
+        above = gradients[result]
         for position, table in enumerate(inputs):
             if table < n_leaves and table not in wanted:
                 continue
@@ -82,12 +83,13 @@ def backward(
                 if len(varying) < len(scope):
                     spread = tuple([slice(None) if v in reach else None for v in scope])
                     gradient = np.broadcast_to(gradient[spread], tables[table].shape)
-            if table >= n_leaves:
-                gradients[table] = gradient
-            if table in wanted:
-                yield table, tables[table], gradient
+            gradients[table] = gradient
+        yield result - n_leaves, gradients
+        del gradients[result]
         for table in inputs:
             tables[table] = None
+            if table < n_leaves:
+                gradients.pop(table, None)
 
 
 def walk_back(

@@ -1,15 +1,12 @@
-"""Plans: fixed lists of contraction steps, made from an elimination order or from a tree."""
+"""Plans: fixed lists of contraction steps, with what they cost."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, combinations, count, groupby
 from math import prod
 from string import ascii_letters
 
-from bnet.engine.order import HOPELESS
 from bnet.engine.problem import Scope
 
 # The tables to multiply; the cells of their product; for a small step, its subscripts for einsum (each
@@ -18,9 +15,12 @@ Step = tuple[Sequence[int], int, list[str] | None]
 
 STEP_COST = 3000  # what calling NumPy for one step costs, in operations
 
-_SMALL = 3000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
-_MOST_INPUTS = 8
-_MOST_PAIRED = 10  # the best pair is sought only among this many tables
+_SMALL = 12_000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
+
+
+def is_small(cells: int, n_inputs: int) -> bool:
+    """Return whether a step is best done in one call of einsum."""
+    return cells * n_inputs <= _SMALL
 
 
 class Plan:
@@ -36,6 +36,7 @@ class Plan:
         self.n_leaves = len(self.scopes)
         self.cards = cards
         self.steps: list[Step] = []
+        self.unions: list[Collection[int]] = []  # each step's variables, in the order of their letters
         self.cells = 0
         self.first_max = 0
         self.sliced: Scope = ()
@@ -64,25 +65,18 @@ class Plan:
     @cached_property
     def eliminated(self) -> list[Scope]:
         """The variables that each step sums out."""
-        scopes = self.scopes
-        return [
-            tuple(sorted({v for table in inputs for v in scopes[table]}.difference(scope)))
-            for (inputs, _, _), scope in zip(self.steps, scopes[self.n_leaves :])
-        ]
+        results = self.scopes[self.n_leaves :]
+        return [tuple([v for v in union if v not in scope]) for union, scope in zip(self.unions, results)]
 
     @cached_property
     def homes(self) -> dict[int, list[int]]:
-        """For some tables, the variables whose marginals are cheapest to read from them."""
-        home: dict[int, int] = {}
-        sizes, n_leaves = self.sizes, self.n_leaves
-        # A step's result gets its gradient in any case; a leaf's is one more call.
-        costs = [size + STEP_COST // 10 * (table < n_leaves) for table, size in enumerate(sizes)]
-        for table in sorted(range(len(costs)), key=costs.__getitem__, reverse=True):
-            for v in self.scopes[table]:
-                home[v] = table
+        """The variables that large steps eliminate, each under the smallest table that has it."""
+        wanted = {v for step, gone in zip(self.steps, self.eliminated) if step[2] is None for v in gone}
         homes: dict[int, list[int]] = {}
-        for v, table in home.items():
-            homes.setdefault(table, []).append(v)
+        for table in sorted(range(len(self.sizes)), key=self.sizes.__getitem__) if wanted else ():
+            if not wanted.isdisjoint(scope := self.scopes[table]):
+                homes[table] = [v for v in scope if v in wanted]
+                wanted.difference_update(scope)
         return homes
 
     def peak_bytes(self, backward: bool) -> int:
@@ -112,6 +106,7 @@ class Plan:
             subscripts = ["".join(map(letter, scopes[table])) for table in inputs]
             subscripts.append("".join(map(letter, scope)))
         self.steps.append((inputs, cells, subscripts))
+        self.unions.append(union)
         self.cells += cells
         scopes.append(scope)
         return len(scopes) - 1
@@ -131,7 +126,7 @@ class Plan:
         return plan
 
     def pairs(self) -> list[tuple[int, int]]:
-        """Return the steps as a binary tree, in the form that `from_pairs` takes."""
+        """Return the steps as a binary tree, in the form that `steps.from_pairs` takes."""
         node = list(range(self.n_leaves))
         pairs: list[tuple[int, int]] = []
         for inputs, _, _ in self.steps:
@@ -142,95 +137,3 @@ class Plan:
                 current = self.n_leaves + len(pairs) - 1
             node.append(current)
         return pairs
-
-
-def from_order(
-    leaves: Sequence[Scope], cards: Sequence[int], order: Sequence[int], keep: Scope, n_late: int = 0
-) -> Plan | None:
-    """Eliminate bucket by bucket, maximising over the last ``n_late`` variables; None if it is hopeless."""
-    plan = Plan(leaves, cards)
-    scopes, card = plan.scopes, cards.__getitem__
-    last = len(order)
-    first_late = last - n_late
-    rank = dict(zip(chain(order, keep), count())).__getitem__
-    buckets: list[list[int]] = [[] for _ in range(last + len(keep) + 1)]
-    for table, scope in enumerate(scopes):
-        buckets[min(map(rank, scope)) if scope else -1].append(table)
-    for position in range(last):
-        if not (inputs := buckets[position]):
-            continue
-        union = sorted({v for table in inputs for v in scopes[table]}, key=rank)
-        cells = prod(map(card, union))
-        if cells >= HOPELESS:
-            return None
-        # Variables that come next, and that no other table waits on, go in the same step.
-        gone, end = 1, first_late if position < first_late else last
-        while gone < len(union) and (after := position + gone) < end:
-            if buckets[after] or order[after] != union[gone]:
-                break
-            gone += 1
-        if len(inputs) > 2 and (cells * len(inputs) > _SMALL or len(inputs) > _MOST_INPUTS):
-            inputs = _paired_down(plan, inputs)
-        result = plan.add(inputs, union, cells, tuple(union[gone:]))
-        buckets[rank(union[gone]) if gone < len(union) else -1].append(result)
-        if n_late and position < first_late:
-            plan.first_max = len(plan.steps)
-    inputs = [table for bucket in buckets[last:] for table in bucket]
-    if len(inputs) > 1 or not plan.steps or scopes[-1] != keep:
-        cells = prod(map(card, keep))
-        if len(inputs) > 2 and (cells * len(inputs) > _SMALL or len(inputs) > _MOST_INPUTS):
-            inputs = _paired_down(plan, inputs)
-        plan.add(inputs, keep, cells, keep)
-    return plan
-
-
-def from_pairs(
-    leaves: Sequence[Scope], cards: Sequence[int], pairs: Iterable[Sequence[int]], keep: Scope
-) -> Plan:
-    """Multiply tables two at a time, summing each variable out as soon as no other table has it."""
-    plan = Plan(leaves, cards)
-    holders = Counter(chain(keep, *leaves))
-    for pair in pairs:
-        union, cells = plan.span(pair)
-        for table in pair:
-            for v in plan.scopes[table]:
-                holders[v] -= 1
-        scope = tuple(sorted([v for v in union if holders[v]]))
-        for v in scope:
-            holders[v] += 1
-        plan.add(tuple(pair), union, cells, scope)
-    if not plan.steps or plan.scopes[-1] != keep:
-        root = [len(plan.scopes) - 1]
-        plan.add(root, *plan.span(root), keep)
-    return plan
-
-
-def _paired_down(plan: Plan, inputs: list[int]) -> list[int]:
-    """Add steps that multiply a bucket's tables together, cheapest first, until two are left."""
-
-    def multiplied(tables: Sequence[int]) -> int:
-        if len(tables) == 1:
-            return tables[0]
-        union, cells = plan.span(tables)
-        return plan.add(tables, union, cells, tuple(sorted(union)))
-
-    def shape(table: int) -> tuple[int, list[int]]:
-        union, cells = plan.span([table])
-        return cells, sorted(union)
-
-    if len(inputs) > _MOST_PAIRED:
-        # A hub's children leave thousands of tables over the same few variables.
-        groups = [(key[0], list(tables)) for key, tables in groupby(sorted(inputs, key=shape), shape)]
-        inputs = []
-        for cells, tables in groups:
-            n = _MOST_INPUTS if cells * _MOST_INPUTS <= _SMALL else 2
-            while len(tables) > 1:
-                tables = [multiplied(tables[start : start + n]) for start in range(0, len(tables), n)]
-            inputs += tables
-        inputs.reverse()
-        while len(inputs) > _MOST_PAIRED:
-            inputs.append(multiplied([inputs.pop(), inputs.pop()]))
-    while len(inputs) > 2:
-        pair = min(combinations(inputs, 2), key=lambda pair: plan.span(pair)[1])
-        inputs = [*(table for table in inputs if table not in pair), multiplied(pair)]
-    return inputs

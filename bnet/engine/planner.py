@@ -8,14 +8,18 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from itertools import count
 
-from bnet.engine.order import HOPELESS, greedy
-from bnet.engine.plan import Plan, from_order
+from bnet.engine.order import HOPELESS, depth_first, greedy
+from bnet.engine.plan import Plan
 from bnet.engine.problem import Model, Scope
 from bnet.engine.slicing import ESTIMATE
+from bnet.engine.steps import from_order
 from bnet.errors import TooLarge
 from bnet.progress import track
 
-_FILL_PAYS = 40_000  # cells for each variable, from which ordering by fill saves more than it costs
+_MERGE = 1500  # cells times inputs, up to which one call of einsum is quicker than two
+_MERGE_BOTH_WAYS = 300  # lower, since a backward pass goes through a step once for each input
+_SEARCH_PAYS = 15_000  # cells for each variable, from which a greedy order saves more than it costs
+_FILL_PAYS = 20_000  # and the same for ordering by fill
 _ANNEALING_PAYS = 2 * 10**8  # cells, from which annealing saves more than loading numba costs
 _CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
 _FIRST_MOVES = 1500  # for each leaf
@@ -30,16 +34,38 @@ _CIRCUIT_WRITE = 0.5
 
 
 def search(
-    model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = (), to_beat: float = HOPELESS
+    model: Model,
+    leaves: Sequence[Scope],
+    keep: Scope,
+    *,
+    backward: bool,
+    late: Collection[int] = (),
+    to_beat: float = HOPELESS,
 ) -> Plan:
     """Plan the sum over all variables but ``keep``, or the maximum over ``late`` of the sum over the rest.
 
-    ``to_beat`` is the cells of a plan that the caller already has.
+    ``backward`` is whether there will be a second pass; ``to_beat`` the cells of a plan already in hand.
     """
-    plan = _greedy_plan(model, leaves, keep, late)
+    plan = _greedy_plan(model, leaves, keep, late, _MERGE_BOTH_WAYS if backward else _MERGE)
     if late or min(plan.cells, to_beat) < max(_ANNEALING_PAYS, _CELLS_PER_MOVE * _FIRST_MOVES * len(leaves)):
         return plan
     return _annealed(plan, _DENSE_WRITE, 0)
+
+
+def usual_ranks(model: Model) -> list[int]:
+    """Return each variable's place in one order for the whole network, for `by_rank`."""
+    order = greedy(model.scopes, model.cards, (), by_fill=True) or model.order
+    ranks = [0] * len(order)
+    for rank, v in enumerate(depth_first(model.scopes, order) if order is not model.order else order):
+        ranks[v] = rank
+    return ranks
+
+
+def by_rank(model: Model, leaves: Sequence[Scope], keep: Scope, ranks: Sequence[int]) -> Plan | None:
+    """Plan a small query with no search at all; None if it turns out not to be small."""
+    order = sorted(set().union(*leaves).difference(keep), key=ranks.__getitem__)
+    most_cells = _SEARCH_PAYS * len(order)
+    return from_order(leaves, model.cards, order, keep, merge=_MERGE, most_cells=most_cells + _MERGE)
 
 
 def thorough(model: Model, leaves: Sequence[Scope]) -> Plan:
@@ -76,14 +102,18 @@ def _annealed(plan: Plan, write_cost: float, least_moves: float, seed: int = 0) 
     return best.plan()
 
 
-def _greedy_plan(model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = ()) -> Plan:
+def _greedy_plan(
+    model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = (), merge: int = 0
+) -> Plan:
     cards = model.cards
 
     def planned(order: list[int] | None) -> Plan | None:
-        return None if order is None else from_order(leaves, cards, order, keep, len(late))
+        return (
+            None if order is None else from_order(leaves, cards, order, keep, n_late=len(late), merge=merge)
+        )
 
     plan = planned(greedy(leaves, cards, keep, late))
-    if plan is not None and plan.cells <= _FILL_PAYS * len(plan.steps):
+    if plan is not None and plan.cells <= _FILL_PAYS * len(leaves):
         return plan
     # Sweeping from roots to leaves suits time series and grids, where greedy orders start many fronts.
     sweep = sorted({v for scope in leaves for v in scope}.difference(keep), key=model.ranks.__getitem__)

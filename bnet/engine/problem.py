@@ -18,6 +18,11 @@ Table = tuple[Scope, Array]
 MAX_MEMORY = 2**30
 MAX_OPERATIONS = 2 * 10**11
 
+# Work over the whole network that speeds up new queries takes about as long as loading it did. It is done
+# after this many queries have missed it, so that a one-off does not pay, and only up to this many variables.
+PATIENCE = 3
+MOST_PREPARED = 3000
+
 _TIE_BREAK = 1e-10
 
 

@@ -41,8 +41,8 @@ def _best_to_slice(plan: Plan, free: set[int]) -> int | None:
     for scope, size in zip(plan.scopes, plan.sizes):
         for v in free.intersection(scope):
             held[v] += size * size  # the few largest tables set the peak
-    for inputs, cells, _ in plan.steps:
-        for v in plan.span(inputs)[0]:
+    for (_, cells, _), union in zip(plan.steps, plan.unions):
+        for v in union:
             worked[v] += cells
     cost = plan.cost // plan.parts
 

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from bnet.engine import sampling
-from bnet.engine.passes import States
-from bnet.engine.problem import Evidence, Model
-from bnet.engine.prune import ancestors
+from bnet.engine.problem import MOST_PREPARED, PATIENCE, Evidence, Model
+from bnet.engine.sampling import Sampler
 
-_DRAWS = 1024
-_MOST_VARIABLES = 5000  # bounds the memory of the draws
-_MOST_FINDINGS = 16  # with more, no draw is likely to match
-_PATIENCE = 2  # a one-off query does not pay for drawing
+_DRAWS = 2048
+_MOST_STATES = 100_000  # bounds the memory of the draws
 
 
 class Witness:
@@ -21,7 +17,7 @@ class Witness:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._reachable: dict[int, list[bool]] = {}
-        self._draws: dict[int, States] = {}
+        self._drawn: list[int] | None = None  # for each state, one bit for each draw that has it
         self._misses = 0
 
     def proves(self, evidence: Evidence) -> bool:
@@ -29,28 +25,33 @@ class Witness:
         for _, weights in evidence.factors:
             if not weights.all():
                 return False
-        for v, state in evidence.states.items():
-            reachable = self._reachable.get(v)
-            if reachable is None:
-                table = self._model.tables[v]
-                reachable = self._reachable[v] = (table.reshape(-1, table.shape[-1]).min(axis=0) > 0).tolist()
-            if not reachable[state]:
-                return self._was_drawn(evidence.states)
-        return True  # whatever their parents are, the observed variables can take these states
-
-    def _was_drawn(self, states: dict[int, int]) -> bool:
-        model, draws = self._model, self._draws
+        model = self._model
+        if self._drawn is not None:
+            matching = -1
+            for v, state in evidence.states.items():
+                matching &= self._drawn[model.offsets[v] + state]
+            if matching:
+                return True
+        if all(self._is_reachable(v)[state] for v, state in evidence.states.items()):
+            return True
         self._misses += 1
-        if self._misses <= _PATIENCE or len(states) > _MOST_FINDINGS or len(model.cards) > _MOST_VARIABLES:
-            return False
-        if missing := [v for v in states if v not in draws]:
-            for v in sorted(ancestors(model, missing).difference(draws), key=model.ranks.__getitem__):
-                # Seeded by variable, so that threads which race here store the same draws.
-                uniforms = np.random.default_rng(v).random(_DRAWS)
-                rows = sampling.table_rows(model, v, draws, _DRAWS)
-                drawn = sampling.draw(sampling.thresholds(model.tables[v]), rows, uniforms)
-                draws[v] = drawn.astype(np.min_scalar_type(-model.cards[v]))
-        matching = None
-        for v, state in states.items():
-            matching = draws[v] == state if matching is None else matching & (draws[v] == state)
-        return matching is not None and bool(np.count_nonzero(matching))
+        if (
+            self._misses == PATIENCE
+            and len(model.cards) <= MOST_PREPARED
+            and model.offsets[-1] <= _MOST_STATES
+        ):
+            self._drawn = self._draw()
+        return False
+
+    def _is_reachable(self, v: int) -> list[bool]:
+        """Return, for each state, whether the variable can take it whatever its parents are."""
+        if v not in self._reachable:
+            table = self._model.tables[v]
+            self._reachable[v] = (table.reshape(-1, table.shape[-1]).min(axis=0) > 0).tolist()
+        return self._reachable[v]
+
+    def _draw(self) -> list[int]:
+        model = self._model
+        draws = Sampler(model, None, _DRAWS, np.random.SeedSequence(0)).whole()
+        bits = (np.packbits(row == np.arange(card)[:, None], axis=1) for row, card in zip(draws, model.cards))
+        return [int.from_bytes(state.tobytes()) for states in bits for state in states]

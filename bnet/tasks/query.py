@@ -64,7 +64,7 @@ def plan(codec: Codec, names: str | Iterable[str] | None, given: Given, limits: 
     order = [v for variables in found.eliminated for v in variables]
     return PlanSummary(
         order=tuple(codec.variables[v].name for v in (*order, *found.sliced)),
-        width=max(1, *(len(found.span(inputs)[0]) for inputs, _, _ in found.steps)) - 1,
+        width=max(1, *map(len, found.unions)) - 1,
         operations=found.operations,
         peak_bytes=found.peak_bytes(backward=names is None),
         sliced=tuple(codec.variables[v].name for v in found.sliced),

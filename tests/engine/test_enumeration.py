@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bnet
-from bnet.engine import algebra, circuits, dense, plan
+from bnet.engine import algebra, circuits, dense, plan, planner
 from tests.support import assignments, full_joint, marginal, random_case, random_evidence, random_network
 
 SEEDS = range(150)
@@ -20,6 +20,9 @@ def mode(request, monkeypatch):
     else:
         monkeypatch.setattr(circuits, "_LEAST", 0.0)
         monkeypatch.setattr(circuits, "_PER_VARIABLE", 0.0)
+    if request.param in ("matmul", "log-matmul", "sliced"):
+        monkeypatch.setattr(planner, "_MERGE", 0)
+        monkeypatch.setattr(planner, "_MERGE_BOTH_WAYS", 0)
     if request.param in ("matmul", "log-matmul"):
         monkeypatch.setattr(plan, "_SMALL", 0)
         monkeypatch.setattr(algebra, "_TINY_MATRICES", 4)

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnet.engine.compiled.jit import kernel
-from bnet.engine.plan import Plan, from_pairs
+from bnet.engine.plan import Plan
 from bnet.engine.problem import Array, Scope
+from bnet.engine.steps import from_pairs
 
 Indices = NDArray[np.uint32]
 

@@ -79,7 +79,7 @@ def _combined(terms: Code, position: int, values: Array, logs: bool) -> float:
 def _evaluate(runs: Code, terms: Code, values: Array) -> None:
     at = 0
     for run in range(len(runs) - 1):
-        first, last, length = runs[run, 0], runs[run + 1, 0], np.int64(runs[run, 1])
+        first, last, length = runs[run, 0], runs[run + 1, 0], int(np.int64(runs[run, 1]))
         if length == 1:
             for node in range(first, last):
                 values[node] = _combined(terms, at, values, False)

@@ -60,7 +60,7 @@ class Lanes:
         """Return the targets' posteriors, states by rows, and each row's log likelihood."""
         out, totals = self._run(self._scalars, codes, np.empty(0), np.empty(0))
         logs = np.log(np.maximum(totals, FLOOR))
-        for row in np.flatnonzero(totals <= FLOOR):
+        for row in np.flatnonzero(totals <= FLOOR).tolist():
             found = self._one_at_a_time.logs(self._evidence(codes, row))
             logs[row] = found[0]
             if self._cards and found[0] > -math.inf:
@@ -76,7 +76,7 @@ class Lanes:
         scale = max(1.0, float(weights.max()))
         _, totals = self._run(scalars, codes, np.append(weights / scale, np.zeros(LANES)), sums)
         counts, logs = sums * parameters * scale, np.log(np.maximum(totals, FLOOR))
-        for row in np.flatnonzero(totals <= FLOOR):
+        for row in np.flatnonzero(totals <= FLOOR).tolist():
             found = self._one_at_a_time.logs(self._evidence(codes, row), parameters)
             logs[row] = found[0]
             if found[0] > -math.inf:

@@ -189,7 +189,7 @@ def _run(
     total = values[outputs[0]]
     for node in range(FIRST_INPUT, len(spans)):
         values[_U(node)] = 1.0
-    return total
+    return float(total)
 
 
 @kernel
