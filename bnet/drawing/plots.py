@@ -39,10 +39,13 @@ def plot(distribution: BaseDistribution, ax: Axes | None, label: str | None, sty
             ax.set_title(_literal(label))
         return ax
     style = style if label is None else {"label": _literal(label), **style}
-    (_curve if summary.is_grid(variables[0]) else _bars)(ax, distribution, style)
+    is_curve = summary.is_grid(variables[0])
+    (_curve if is_curve else _bars)(ax, distribution, style)
     ax.spines[["top", "right"]].set_visible(False)
-    if label is not None:
+    if label is not None and is_curve:
         ax.legend(frameon=False)
+    elif label is not None:  # among the bars, it would crowd their numbers
+        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
     return ax
 
 

@@ -65,7 +65,7 @@ def query(
     if as_json:
         print_json(_for_programs(answers, joint))
         return
-    print("\n".join(bar_lines(answers, sys.stdout.encoding or "ascii", shutil.get_terminal_size().columns)))
+    print("\n".join(bar_lines(answers, sys.stdout.encoding or "utf-8", shutil.get_terminal_size().columns)))
     if findings:
         print(evidence_text(findings, answers[0].log_evidence))
 
