@@ -2,7 +2,8 @@
 
 Underflow: no table entry or weight is above 1, so no number in a run is, and nor is the derivative of the
 total by any of them. Whatever underflows therefore changes the total by under 1e-300. A run in plain
-probabilities whose total is far above that is right; any other is redone in logs.
+probabilities is right if its total is far above that, or if nothing can have underflowed. Any other is
+redone in logs.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from bnet.progress import track
 FLOOR = 1e-150  # with a total above this, every posterior above 1e-150 keeps all its digits
 PLENTY = 1e-15  # and above this, every posterior that a double can hold does
 
+_LEAST_EXPONENT = -300
 _ALL = slice(None)
 
 
@@ -79,8 +81,7 @@ class Job:
 
     def can_underflow(self) -> bool:
         """Whether the product of every table's least positive entry is too small for a double."""
-        least = (table.min(where=table > 0, initial=1.0) for _, table in self.sources)
-        return sum(map(math.log10, least)) < -300
+        return sum(_least_exponent(table) for _, table in self.sources) < _LEAST_EXPONENT
 
 
 def joint(job: Job) -> tuple[Array, float]:
@@ -100,10 +101,10 @@ def joint(job: Job) -> tuple[Array, float]:
 
 def marginals(job: Job, model: Model) -> tuple[Array, float]:
     """Return the posterior of every state, laid end to end, and the log of the total."""
-    flat, total = state_totals(job, model, REAL)
-    if total > FLOOR or not job.can_underflow():
+    flat, total, doubtful = state_totals(job, model, REAL)
+    if total > PLENTY or not doubtful:
         return (normalised(flat, model.cards), math.log(total)) if total else (flat, -math.inf)
-    flat, total = state_totals(job, model, LOG)
+    flat, total, _ = state_totals(job, model, LOG)
     return normalised(flat, model.cards, logs=True) if total > -math.inf else flat, total
 
 
@@ -117,18 +118,24 @@ def normalised(flat: Array, cards: Sequence[int], *, logs: bool = False) -> Arra
     return probabilities
 
 
-def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float]:
-    """Return the plan's total with each state in turn held fixed, and the total itself."""
+def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float, bool]:
+    """Return the plan's total with each state in turn held fixed, up to a constant for each variable.
+
+    Also return the total itself, and whether a small total may have been touched by underflow.
+    """
     plan, offsets = job.plan, model.offsets
     homes, eliminated, einsum = plan.homes, plan.eliminated, algebra.einsum
-    flat, total = None, algebra.zero
+    flat, total, doubtful = None, algebra.zero, False
+    # Starting the backward pass high keeps it from underflowing where the forward pass did not.
+    seed = 1e290 if algebra is REAL else algebra.one
     for states in job.parts():
         tables = job.run(states, algebra, keep=True)
         weight = float(tables[-1])
+        doubtful = doubtful or (algebra is REAL and weight <= PLENTY and may_have_underflowed(plan, tables))
         part = np.zeros(offsets[-1]) if algebra is REAL else np.full(offsets[-1], algebra.zero)
         for v, state in states.items():
             part[offsets[v] + state] = weight
-        for step, gradients in backward(plan, tables, algebra, homes) if weight != algebra.zero else ():
+        for step, gradients in backward(plan, tables, algebra, homes, seed) if weight != algebra.zero else ():
             inputs, _, subscripts = plan.steps[step]
             if subscripts is not None and (gone := eliminated[step]):
                 letters = "".join([x for v, x in zip(plan.unions[step], ascii_letters) if v in gone])
@@ -146,7 +153,7 @@ def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float
             (part, weight) if flat is None else (algebra.plus(flat, part), algebra.plus(total, weight))
         )
     assert flat is not None
-    return flat, float(total)
+    return flat, float(total), doubtful
 
 
 def gradients(job: Job, variables: Sequence[int]) -> Gradients:
@@ -171,13 +178,30 @@ def best(job: Job) -> tuple[dict[int, int], float]:
     return max(_best_of_parts(job, LOG), key=lambda found: found[1])
 
 
+def may_have_underflowed(plan: Plan, tables: list[Any]) -> bool:
+    """Return whether some product of positive numbers in a forward pass could be too small for a double."""
+    bounds = [_least_exponent(table) for table in tables[: plan.n_leaves]]
+    for inputs, _, _ in plan.steps:
+        bound = sum([bounds[table] for table in inputs])
+        if bound < _LEAST_EXPONENT:  # the bounds have grown loose, so look at the tables themselves
+            bound = sum([_least_exponent(tables[table]) for table in inputs])
+            if bound < _LEAST_EXPONENT:
+                return True
+        bounds.append(bound)
+    return False
+
+
+def _least_exponent(table: Values) -> float:
+    return math.log10(np.minimum.reduce(table, None, initial=1.0, where=table > 0))
+
+
 def _differentiated(job: Job, n_tables: int, algebra: Algebra) -> tuple[float, list[Array]]:
     total = algebra.zero
     sums = [np.full(table.shape, algebra.zero) for _, table in job.sources[:n_tables]]
     for states in job.parts():
         tables = job.run(states, algebra, keep=True)
         total = algebra.plus(total, tables[-1])
-        for step, gradients in backward(job.plan, tables, algebra, range(n_tables)):
+        for step, gradients in backward(job.plan, tables, algebra, range(n_tables), algebra.one):
             for leaf in job.plan.steps[step][0]:
                 if leaf < n_tables:
                     cells = tuple([states.get(v, _ALL) for v in job.sources[leaf][0]])

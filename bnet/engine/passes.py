@@ -47,15 +47,15 @@ def forward(plan: Plan, leaves: list[Any], algebra: Algebra, *, keep: bool, best
 
 
 def backward(
-    plan: Plan, tables: list[Any], algebra: Algebra, wanted: Collection[int]
+    plan: Plan, tables: list[Any], algebra: Algebra, wanted: Collection[int], seed: float
 ) -> Iterator[tuple[int, dict[int, Values]]]:
-    """Yield each step, last first, with the derivatives of the plan's total by some tables' cells.
+    """Yield each step, last first, with the derivatives of ``seed`` times the total by some tables.
 
     Those are the step's result and its inputs, but of the leaves only the ``wanted``. ``tables`` come from
     `forward`; a step's are freed once it has been yielded.
     """
     scopes, n_leaves = plan.scopes, plan.n_leaves
-    gradients = {len(tables) - 1: np.asarray(algebra.one)}
+    gradients = {len(tables) - 1: np.asarray(seed)}
     results = range(len(tables) - 1, n_leaves - 1, -1)
     for result in track(results, "Propagating", len(results)) if plan.cells > _LONG else results:
         inputs, _, subscripts = plan.steps[result - n_leaves]

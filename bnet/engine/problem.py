@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -36,7 +37,8 @@ class Limits(NamedTuple):
 DEFAULT_LIMITS = Limits()
 
 
-class Evidence(NamedTuple):
+@dataclass(slots=True)  # quicker to make than a named tuple; never changed once made
+class Evidence:
     """Observed states by variable, and tables of weights that were divided by ``exp(log_scale)``.
 
     No weight is above 1. Then no number in a run is, which is what lets `dense` detect underflow.
@@ -50,7 +52,7 @@ class Evidence(NamedTuple):
         """Return this evidence with one more table of finite, non-negative weights."""
         top = float(weights.max())
         if top in (0.0, 1.0):
-            return self._replace(factors=(*self.factors, (scope, weights)))
+            return Evidence(self.states, (*self.factors, (scope, weights)), self.log_scale)
         # Weights that span more than doubles do would vanish when divided; their cube roots do not.
         copies = 1 if weights.min(where=weights > 0, initial=top) >= top * 1e-300 else 3
         scaled = weights / top if copies == 1 else np.cbrt(weights) / np.cbrt(top)

@@ -33,7 +33,7 @@ def ranked(engine: Engine, evidence: Evidence, limits: Limits) -> Iterator[tuple
     ticket = count()
 
     def offer(allowed: Array, states: Sequence[int]) -> None:
-        weights, _ = dense.state_totals(confined(allowed), model, MAX)
+        weights = dense.state_totals(confined(allowed), model, MAX)[0]
         weights[starts + states] = -math.inf
         if weights[state := int(weights.argmax())] > -math.inf:
             heapq.heappush(heap, (-weights[state], next(ticket), state, allowed, states))

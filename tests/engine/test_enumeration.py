@@ -7,6 +7,7 @@ import pytest
 
 import bnet
 from bnet.engine import algebra, circuits, dense, plan, planner
+from bnet.engine.compiled import program
 from tests.support import assignments, full_joint, marginal, random_case, random_evidence, random_network
 
 SEEDS = range(150)
@@ -30,6 +31,8 @@ def mode(request, monkeypatch):
     if request.param in ("logs", "log-matmul", "compiled-logs"):
         monkeypatch.setattr(dense, "FLOOR", 2.0)
         monkeypatch.setattr(dense, "PLENTY", 2.0)
+        monkeypatch.setattr(program, "_stacked", lambda _: True)
+        monkeypatch.setattr(dense, "may_have_underflowed", lambda *_: True)
         monkeypatch.setattr(dense.Job, "can_underflow", lambda _: True)
     return request.param
 

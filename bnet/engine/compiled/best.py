@@ -108,7 +108,7 @@ def _maximise(
     runs: Code,
     terms: Code,
     ends: Nodes,
-    spans: Nodes,
+    spans: Code,
     owners: Nodes,
     tie_breakers: Array,
     root: int,
@@ -141,7 +141,7 @@ def _maximise(
             depth -= 1
             node = stack[depth]
             if FIRST_INPUT <= node < len(inputs):
-                states[row, owners[node]] = node - spans[node, 0]
+                states[row, owners[node]] = node - np.int64(spans[2 * node])
                 tilt *= tie_breakers[node]
             elif node >= len(inputs) and ends[node] > ends[node - 1]:
                 i = ends[node - 1]

@@ -19,6 +19,7 @@ from bnet.engine.problem import Array, Evidence
 # Unsigned indices spare numba its test for negative ones, which would double the time of a term.
 Code = NDArray[np.uint64]
 _U = np.uint64
+_NO_FINDINGS = np.zeros(0, np.int64)
 _TERM_SECONDS = 0.7e-9
 
 
@@ -45,10 +46,10 @@ class Schedule:
             [np.append(starts, len(order)), np.append(lengths[order[starts]], 0)], _U
         ).T.copy()
         self.terms = self.store.terms.view(_U)
-        # For each indicator, the first and last of its variable's.
-        self.spans = np.zeros((self.first_constant, 2), np.int32)
+        # For each input, two numbers: where its variable's indicators start and stop.
+        self.spans = np.zeros(2 * self.first_constant, _U)
         for nodes in circuit.indicators.values():
-            self.spans[nodes.start : nodes.stop] = nodes.start, nodes.stop
+            self.spans.reshape(-1, 2)[nodes.start : nodes.stop] = nodes.start, nodes.stop
         self.starts = {v: nodes.start for v, nodes in circuit.indicators.items()}
         self.n_bytes = self.terms.nbytes + 24 * len(order)
         self.seconds = _TERM_SECONDS * len(self.terms)
@@ -72,9 +73,13 @@ class Program(Schedule):
     def __init__(self, circuit: Circuit, cards: Sequence[int]) -> None:
         super().__init__(circuit)
         self._cards = cards
-        self._ends = np.array(list(accumulate(cards)), _U)
         self._size = sum(cards)
-        self._outputs = self.outputs.astype(_U)
+        # Each array passed to a kernel costs as much as a small circuit does, so they travel as one.
+        parts = [self.runs.ravel(), self.terms, self.spans, self.outputs, list(accumulate(cards))]
+        bounds = np.array(list(accumulate(map(len, parts), initial=len(parts) + 1)), _U)
+        self._code = np.concatenate([bounds, *(np.asarray(part, _U) for part in parts)])
+        self.terms = self._code[bounds[1] : bounds[2]]
+        self.store = self.store._replace(terms=self.terms.view(np.int64))
 
     def run(self, evidence: Evidence) -> tuple[Array, float]:
         """Return the targets' posteriors end to end, and the log of P(evidence) before its scale."""
@@ -82,15 +87,16 @@ class Program(Schedule):
             values = self._spare.pop()
         except IndexError:
             values = self.values()
+        states = evidence.states
+        starts = self.starts
         for (v,), weights in evidence.factors:
-            values[self.starts[v] : self.starts[v] + len(weights)] *= weights
+            values[starts[v] : starts[v] + len(weights)] *= weights
+        findings = np.array([starts[v] + states[v] for v in states]) if states else _NO_FINDINGS
         out = np.empty(self._size)
-        total = _run(
-            self.runs, self.terms, values, self.findings(evidence), self.spans, self._outputs, self._ends, out
-        )
+        total = _run(self._code, values, findings, out, dense.PLENTY)
         self._spare.append(values)
-        if total > dense.FLOOR:
-            return out, math.log(total)
+        if total > dense.PLENTY or (total >= 0 and not _stacked(evidence)):
+            return out, math.log(total) if total else -math.inf
         logs = self.logs(evidence)
         if logs[0] == -math.inf or not self._size:
             return out, float(logs[0])
@@ -110,6 +116,11 @@ class Program(Schedule):
         return logs
 
 
+def _stacked(evidence: Evidence) -> bool:
+    """Return whether a variable has several weights, whose product could underflow before a run starts."""
+    return len({scope for scope, _ in evidence.factors}) < len(evidence.factors)
+
+
 @inlined
 def _product(terms: Code, position: int, values: Array) -> float:
     word = terms[_U(position)]
@@ -124,32 +135,41 @@ def _level(ends: Nodes, terms: Words, levels: Nodes) -> None:
 
 
 @kernel
-def observe(values: Array, findings: Words, spans: Nodes, zero: float) -> None:
+def observe(values: Array, findings: Words, spans: Code, zero: float) -> None:
     """Set to ``zero`` the other indicators of each finding's variable. A negative finding is a blank."""
     for finding in findings:
         if finding >= 0:
             weight = values[finding]
-            for node in range(spans[finding, 0], spans[finding, 1]):
+            for node in range(spans[2 * finding], spans[2 * finding + 1]):
                 values[node] = zero
             values[finding] = weight
 
 
 @kernel
-def _run(
-    runs: Code,
-    terms: Code,
-    values: Array,
-    findings: Words,
-    spans: Nodes,
-    outputs: Code,
-    ends: Code,
-    out: Array,
-) -> float:
-    """Observe, evaluate, write the normalised outputs, and put the inputs back to one."""
+def _underflowed(terms: Code, values: Array) -> bool:
+    """Return whether any term's product of positive values was too small for a double."""
+    suspect = False
+    for i in range(len(values)):
+        suspect |= (values[i] > 0) & (values[i] < 1e-150)
+    found = False
+    for i in range(len(terms) if suspect else 0):
+        a, b = values[terms[i] >> _U(32)], values[terms[i] & _U(LOW)]
+        found |= (a > 0) & (b > 0) & (a * b < 1e-300)
+    return found
+
+
+@kernel
+def _run(code: Code, values: Array, findings: Words, out: Array, plenty: float) -> float:
+    """Observe, evaluate, write the normalised outputs, and put the inputs back to one.
+
+    Return the total, or -1 if it is not above ``plenty`` and something underflowed.
+    """
+    runs, terms, spans = code[code[0] : code[1]], code[code[1] : code[2]], code[code[2] : code[3]]
+    outputs, ends = code[code[3] : code[4]], code[code[4] : code[5]]
     observe(values, findings, spans, 0.0)
     at = 0
-    for run in range(len(runs) - 1):
-        first, last, length = runs[run, 0], runs[run + 1, 0], np.int64(runs[run, 1])
+    for run in range(0, len(runs) - 2, 2):
+        first, last, length = runs[run], runs[run + 2], np.int64(runs[run + 1])
         if length == 1:
             for node in range(first, last):
                 values[node] = _product(terms, at, values)
@@ -187,7 +207,9 @@ def _run(
             out[i] /= total
         start = end
     total = values[outputs[0]]
-    for node in range(FIRST_INPUT, len(spans)):
+    if total <= plenty and _underflowed(terms, values):
+        total = -1.0
+    for node in range(FIRST_INPUT, len(spans) // 2):
         values[_U(node)] = 1.0
     return float(total)
 

@@ -1,0 +1,146 @@
+"""Turning an elimination order, or a tree of pairs, into a plan's steps."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, combinations, count, groupby
+from math import prod
+
+from bnet.engine.order import HOPELESS
+from bnet.engine.plan import Plan, is_small
+from bnet.engine.problem import Scope
+
+_MOST_INPUTS = 16
+_MOST_PAIRED = 10  # the best pair is sought only among this many tables
+
+
+def from_order(
+    leaves: Sequence[Scope],
+    cards: Sequence[int],
+    order: Sequence[int],
+    keep: Scope,
+    *,
+    n_late: int = 0,
+    merge: int = 0,
+    most_cells: int = HOPELESS,
+) -> Plan | None:
+    """Eliminate bucket by bucket, maximising over the last ``n_late`` variables.
+
+    Buckets in a row share a step while its cells times its inputs stay within ``merge``, since a call costs
+    more than a small table does. Return None if a step would have ``most_cells``.
+    """
+    plan = Plan(leaves, cards)
+    scopes = plan.scopes
+    last = len(order)
+    first_late = last - n_late if n_late else -1
+    rank = dict.fromkeys(keep, last)
+    rank.update(zip(order, count()))
+    rank_of = rank.__getitem__
+    buckets: list[list[int]] = [[] for _ in range(last + 1)]
+    for table, scope in enumerate(scopes):
+        buckets[min(map(rank_of, scope)) if scope else last].append(table)
+    # The step being gathered.
+    inputs: list[int] = []
+    union: list[int] = []
+    cells = 1
+    for position, bucket in enumerate(buckets):
+        if inputs:
+            known, grown = len(union), cells
+            for table in bucket:
+                for v in scopes[table]:
+                    if v not in union:
+                        union.append(v)
+                        grown *= cards[v]
+                if grown > merge:
+                    break
+            n = len(inputs) + len(bucket)
+            fits = not bucket or (grown * n <= merge and n <= _MOST_INPUTS)
+            joined = position == last or order[position] in union[:known]
+            if fits and joined and position != first_late:
+                inputs += bucket
+                cells = grown
+                continue
+            del union[known:]
+            scope = tuple([v for v in union if rank[v] >= position])
+            buckets[min(map(rank_of, scope)) if scope else last].append(
+                _added(plan, inputs, union, cells, scope)
+            )
+        if position == first_late:
+            plan.first_max = len(plan.steps)
+        inputs, union, cells = bucket, [], 1
+        for table in bucket:
+            for v in scopes[table]:
+                if v not in union:
+                    union.append(v)
+                    cells *= cards[v]
+            if cells >= most_cells:
+                return None
+    _added(plan, inputs, union, cells, keep)
+    return plan
+
+
+def from_pairs(
+    leaves: Sequence[Scope], cards: Sequence[int], pairs: Iterable[Sequence[int]], keep: Scope
+) -> Plan:
+    """Multiply tables two at a time, summing each variable out as soon as no other table has it."""
+    plan = Plan(leaves, cards)
+    holders = Counter(chain(keep, *leaves))
+    for pair in pairs:
+        union, cells = plan.span(pair)
+        for table in pair:
+            for v in plan.scopes[table]:
+                holders[v] -= 1
+        scope = tuple(sorted([v for v in union if holders[v]]))
+        for v in scope:
+            holders[v] += 1
+        plan.add(tuple(pair), union, cells, scope)
+    if not plan.steps or plan.scopes[-1] != keep:
+        root = [len(plan.scopes) - 1]
+        plan.add(root, *plan.span(root), keep)
+    return plan
+
+
+def _added(plan: Plan, inputs: list[int], union: list[int], cells: int, scope: Scope) -> int:
+    if len(inputs) > 2 and (len(inputs) > _MOST_INPUTS or not is_small(cells, len(inputs))):
+        inputs = _paired_down(plan, inputs)
+    return plan.add(inputs, union, cells, scope)
+
+
+def _paired_down(plan: Plan, inputs: list[int]) -> list[int]:
+    """Add steps that multiply a bucket's tables together, cheapest first, until two are left."""
+
+    def multiplied(tables: Sequence[int]) -> int:
+        if len(tables) == 1:
+            return tables[0]
+        union, cells = plan.span(tables)
+        return plan.add(tables, union, cells, tuple(sorted(union)))
+
+    def shape(table: int) -> tuple[int, list[int]]:
+        union, cells = plan.span([table])
+        return cells, sorted(union)
+
+    if len(inputs) > _MOST_PAIRED:
+        # A hub's children leave thousands of tables over the same few variables.
+        groups = [(key[0], list(tables)) for key, tables in groupby(sorted(inputs, key=shape), shape)]
+        inputs = []
+        for cells, tables in groups:
+            n = 8 if is_small(cells, 8) else 2
+            while len(tables) > 1:
+                tables = [multiplied(tables[start : start + n]) for start in range(0, len(tables), n)]
+            inputs += tables
+        inputs.reverse()
+        while len(inputs) > _MOST_PAIRED:
+            inputs.append(multiplied([inputs.pop(), inputs.pop()]))
+    if len(inputs) <= 2:
+        return inputs
+    card = plan.cards.__getitem__
+    spans = {table: set(plan.scopes[table]) for table in inputs}
+    # Most often the rest are small beside the largest, and one call multiplies them all.
+    *rest, largest = sorted(inputs, key=lambda table: prod(map(card, spans[table])))
+    if is_small(plan.span(rest)[1], len(rest)):
+        return [multiplied(rest), largest]
+    while len(spans) > 2:
+        a, b = min(combinations(spans, 2), key=lambda pair: prod(map(card, spans[pair[0]] | spans[pair[1]])))
+        spans[multiplied((a, b))] = spans.pop(a) | spans.pop(b)
+    return list(spans)
