@@ -57,7 +57,8 @@ class Workload:
     def questions(self):
         """Return (target, evidence) pairs, each over other variables."""
         names, rng = self.names, self.rng("questions")
-        count = 101 if len(names) < 100 else 41
+        entries = sum(self.net.cpt(name).array.size for name in names)
+        count = 21 if entries > 400_000 else 101 if len(names) < 100 else 41
         codes = self.draws(count)
         chosen = [[names[i] for i in rng.permutation(len(names))[: FINDINGS + 1]] for _ in range(count)]
         return [(target, self.evidence(codes, seen, row)) for row, (target, *seen) in enumerate(chosen)]

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 
-from tests.benchmarks.timing import Stopwatch
+from tests.benchmarks.timing import SLOW_SECONDS, Stopwatch
 
 PEER_BYTES = 8 * 2**30
 OWN_BYTES = 16 * 2**30  # far past the target, so that a miss is measured and the machine survives it
@@ -53,7 +53,7 @@ def _best_variant(library, module, job, work):
 
     def variants():
         yield from getattr(loaded, "VARIANTS", {}).get(job, [None])
-        if best and "variant" in best:
+        if best and "variant" in best and best["seconds"] * best.get("rows", 1) < SLOW_SECONDS / 2:
             yield from loaded.refinements(job, best["variant"])
 
     for variant in variants():
@@ -75,7 +75,7 @@ def _best_variant(library, module, job, work):
 def _run(job, arguments, watch):
     job(*arguments)
     return {
-        "seconds": statistics.median(watch.seconds),
+        "seconds": statistics.median_low(watch.seconds),
         "calls": watch.seconds,
         "fingerprints": watch.fingerprints,
         "peak_bytes": peak_bytes(),

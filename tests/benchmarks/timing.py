@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 BUDGET_SECONDS = 0.3  # calls go on until they have taken this long, and there are three
-SLOW_SECONDS = 3  # past this, fewer than three will do
+SLOW_SECONDS = 2  # past this, two will do; past twice this, one
 FRAME_SECONDS = 0.5
 MOST_FINGERPRINTS = 101
 
@@ -67,8 +67,8 @@ class Stopwatch:
             if read and len(self.fingerprints) < MOST_FINGERPRINTS:
                 self.keep(read(answer))
             del answer  # or two would count towards the peak memory
-            spent = time.perf_counter() - start
-            if spent > (BUDGET_SECONDS if len(self.seconds) >= 3 else SLOW_SECONDS) or self._beaten():
+            budget = {1: 2 * SLOW_SECONDS, 2: SLOW_SECONDS}.get(len(self.seconds), BUDGET_SECONDS)
+            if time.perf_counter() - start > budget or self._beaten():
                 break
 
     def each(self, call, cases):
@@ -85,14 +85,17 @@ class Stopwatch:
                 break
 
     def per_row(self, call, make, rows, most_rows):
-        """Time ``call(make(rows, batch))`` on as many rows as take `FRAME_SECONDS`, up to the most."""
+        """Time ``call(make(rows, batch))`` on enough rows to outweigh a call's fixed cost, up to the most."""
+        quickest = math.inf
         while rows < most_rows:
             seconds, _ = self.timed(call, make(rows, rows + 10))
-            if seconds > FRAME_SECONDS / 2:  # perhaps only because this call compiled
+            quickest = min(quickest, seconds)
+            wanted = min(max(FRAME_SECONDS, 10 * quickest), SLOW_SECONDS)
+            if seconds > wanted / 2:  # perhaps only because this call compiled
                 seconds, _ = self.timed(call, make(rows, rows + 11))
-            if seconds > FRAME_SECONDS / 2:
+            if seconds > wanted / 2:
                 break
-            rows = min(most_rows, int(rows * FRAME_SECONDS / seconds))
+            rows = min(most_rows, int(rows * wanted / seconds))
         self.repeat(call, (make(rows, batch) for batch in range(1, 8)), read=None)
         self.divide(rows)
 
@@ -104,5 +107,5 @@ class Stopwatch:
         count = len(self.seconds)
         if not self.rival or (count < 9 and sum(self.seconds) < BUDGET_SECONDS):
             return False
-        self.notes["beaten"] = statistics.median(self.seconds) > 1.3 * statistics.median(self.rival[:count])
+        self.notes["beaten"] = statistics.median(self.seconds) > 1.2 * statistics.median(self.rival[:count])
         return self.notes["beaten"]
