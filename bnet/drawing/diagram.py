@@ -84,13 +84,13 @@ def _left_of_their_neighbours(nodes: list[str], arrows: list[tuple[str, str]]) -
     return {node for node in nodes if pull[node] > 0.01}
 
 
-def _table_beside(scene: Scene, name: str, node: str, on_left: bool) -> pydot.Cluster:
+def _table_beside(scene: Scene, name: str, node: str, on_left: bool) -> pydot.Subgraph:
     ends = (f"{node}_table", node) if on_left else (node, f"{node}_table")
     pair = pydot.Subgraph(rank="same")
     pair.add_node(pydot.Node(f"{node}_table", label=f"<{labels.probability_table(scene.dag.cpts[name])}>"))
     pair.add_edge(pydot.Edge(*ends, dir="none", style="dotted", weight=10))
     # The unseen frame keeps other nodes from coming between the two.
-    frame = pydot.Cluster(node, peripheries=0, margin=2, label='""')
+    frame = pydot.Subgraph(f"cluster_{node}", peripheries=0, margin=2, label='""')
     frame.add_subgraph(pair)
     return frame
 
