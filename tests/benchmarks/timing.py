@@ -89,10 +89,10 @@ class Stopwatch:
         quickest = math.inf
         while rows < most_rows:
             seconds, _ = self.timed(call, make(rows, rows + 10))
+            if seconds > FRAME_SECONDS:  # perhaps only because this call compiled
+                seconds, _ = self.timed(call, make(rows, rows + 11))
             quickest = min(quickest, seconds)
             wanted = min(max(FRAME_SECONDS, 10 * quickest), SLOW_SECONDS)
-            if seconds > wanted / 2:  # perhaps only because this call compiled
-                seconds, _ = self.timed(call, make(rows, rows + 11))
             if seconds > wanted / 2:
                 break
             rows = min(most_rows, int(rows * wanted / seconds))
