@@ -93,16 +93,27 @@ def _is_continuous(fields: dict[str, str]) -> bool:
 
 
 def _states(source: Source, name: str, fields: dict[str, str]) -> list[str]:
-    for key in ("states", "statetitles"):
-        if any(states := source.listed(fields.get(key, ""))):
-            return states
-    if levels := source.listed(fields.get("levels", "")):
-        return [f"{low} to {high}" for low, high in pairwise(levels)] if _is_continuous(fields) else levels
+    """Name each state by the first of its name, its title, its level and its number that the file gives."""
+    levels = source.listed(fields.get("levels", ""))
     if _is_continuous(fields):
-        raise unsupported(name, "continuous")
-    count = int(fields["numstates"]) if re.fullmatch(r"[0-9]{1,18}", fields.get("numstates", "")) else 0
-    source.draft.reserve_states(count)
-    return list(map(str, range(count)))
+        levels = [f"{low} to {high}" for low, high in pairwise(levels)]
+    choices = [
+        source.listed(fields.get("states", "")),
+        _titles(source, fields.get("statetitles", "")),
+        levels,
+    ]
+    if not (count := next(filter(None, map(len, choices)), 0)):
+        if _is_continuous(fields):
+            raise unsupported(name, "continuous")
+        count = int(fields["numstates"]) if re.fullmatch(r"[0-9]{1,18}", fields.get("numstates", "")) else 0
+        source.draft.reserve_states(count)
+    choices = [names for names in choices if len(names) == count]
+    return [next(filter(None, names)) for names in zip(*choices, map(str, range(count)))]
+
+
+def _titles(source: Source, text: str) -> list[str]:
+    """Netica leaves a gap for a state with no title, as in ``(, "Summer")``."""
+    return [source.value(title) for title in text.strip("()").split(",")] if text.strip("(), \t\n") else []
 
 
 def _table(source: Source, fields: dict[str, str], family: Family) -> Numbers:

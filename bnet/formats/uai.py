@@ -15,7 +15,7 @@ from bnet.formats import tokens, writing
 from bnet.formats.draft import Draft, Numbers, child_slowest, first_parent_fastest
 from bnet.model.dag import Dag
 from bnet.model.factor import MAX_AXES
-from bnet.model.tables import COUNTS_ADVICE, Family
+from bnet.model.tables import COUNTS_ADVICE, MOST_ERROR, Family
 from bnet.model.variable import Array
 
 # Our writer keeps names in comments after the last table, where solvers have stopped reading.
@@ -94,6 +94,7 @@ def read(text: str, draft: Draft) -> Dag:
             "remove them for the standard order"
         )
         reorder = first_parent_fastest
+    found = []
     for scope in scopes:
         needed = math.prod(sizes[v] for v in scope[: MAX_AXES + 1])
         child = names[scope.pop(0 if child_first else -1)]
@@ -101,8 +102,16 @@ def read(text: str, draft: Draft) -> Dag:
         (size,) = stream.whole(1, what)
         if size != needed:
             raise ModelError(f"{what} is said to have {size:,} numbers, but needs {needed:,}")
-        draft.define(child, [names[v] for v in scope], partial(reorder, numbers=stream.take(size, what)))
+        found.append((stream.take(size, what), len(draft.variables[child])))
+        draft.define(child, [names[v] for v in scope], partial(reorder, numbers=found[-1][0]))
     stream.finish()
+    if not child_first and _sum_to_one(found, child_axis=0) and not _sum_to_one(found, child_axis=1):
+        # Refused here, or the advice to normalise would lead to a misreading.
+        draft.at = None
+        raise ModelError(
+            "its tables sum to 1 only with the child slowest, as pgmpy writes them against the format; "
+            "save the network from there as BIF or XMLBIF"
+        )
     if not markov:
         return draft.dag()
     draft.normalize = False  # dividing the rows of a Markov network by their sums would change its meaning
@@ -114,6 +123,16 @@ def read(text: str, draft: Draft) -> Dag:
 
 def _in_order(family: Family, numbers: Numbers) -> Numbers:
     return numbers
+
+
+def _sum_to_one(tables: list[tuple[Array, int]], child_axis: int) -> bool:
+    """Whether flat tables, each with its child's size, are distributions along that axis."""
+    with np.errstate(all="ignore"):
+        return all(
+            abs(numbers.reshape((-1, size) if child_axis else (size, -1)).sum(child_axis) - 1).max()
+            <= MOST_ERROR
+            for numbers, size in tables
+        )
 
 
 def _has_child_first(scopes: list[list[int]], count: int, draft: Draft) -> bool:

@@ -19,7 +19,7 @@ Family = Sequence[Variable]  # the parents, then the child
 
 COUNTS_ADVICE = "; if these are counts or weights, pass normalize=True"
 
-_MOST_ERROR = 0.02
+MOST_ERROR = 0.02
 _QUIET_ERROR = 0.001
 _EXACT = 1e-14  # a row this close is left alone, so that saving and loading changes no bit
 
@@ -43,7 +43,7 @@ def checked(family: Family, array: Array, normalize: bool = False) -> Factor:
     errors = np.abs(sums - 1)
     worst = errors.max()
     if worst > _EXACT:
-        bad = sums == 0 if normalize else errors > _MOST_ERROR + _EXACT
+        bad = sums == 0 if normalize else errors > MOST_ERROR + _EXACT
         if bad.any():
             row = bad.argmax()
             advice = COUNTS_ADVICE if sums[row] else ""

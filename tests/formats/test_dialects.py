@@ -110,6 +110,18 @@ def test_files_that_pyagrum_writes(tmp_path, suffix, recwarn):
     assert any("first parent fastest" in str(w.message) for w in recwarn) == (suffix in ("xdsl", "uai"))
 
 
+def test_files_that_pgmpy_writes(tmp_path):
+    from pgmpy import readwrite
+
+    model, path = garden().to_pgmpy(), str(tmp_path / "garden")
+    for writer in (readwrite.BIFWriter, readwrite.XMLBIFWriter, readwrite.NETWriter, readwrite.XDSLWriter):
+        writer(model).write(path)
+        assert_is_garden(bnet.load(path))
+    readwrite.UAIWriter(model).write(path)
+    with pytest.raises(bnet.ModelError, match="child slowest, as pgmpy writes"):
+        bnet.load(path, normalize=True)
+
+
 def test_old_agrum_net_is_read_by_its_comments(load):
     data = """data =
        (((0.7 0.2 0.1 0)      % Sky=clear Hose=off
@@ -159,6 +171,11 @@ def _netica_with(fields):
 )
 def test_deterministic_nodes(load, text):
     assert np.array_equal(load(text).cpt("X").array, np.eye(3)[[[0, 1], [2, 0], [2, 2]]])
+
+
+def test_netica_states_without_names(load):
+    net = load(_netica_with('statetitles = (, "mid", ); levels = (5, 6, 7); functable = (5, 6, 7, 5, 6, 7);'))
+    assert net.variables["X"].states == ("5", "mid", "7")
 
 
 def test_noisy_max_with_reordered_strengths(load):

@@ -140,16 +140,22 @@ def test_pyagrum_reads_what_we_write(tmp_path, suffix, name):
     assert all(theirs.cpt("Lawn")[cell] == pytest.approx(p, abs=1e-6) for cell, p in _each_cell())
 
 
-@pytest.mark.parametrize("suffix", ["bif", "xmlbif", "net", "xdsl", "uai"])
+@pytest.mark.parametrize("suffix", ["bif", "xmlbif", "net", "xdsl"])
 def test_pgmpy_reads_what_we_write(tmp_path, suffix):
     from pgmpy import readwrite
 
     garden().save(path := tmp_path / f"garden.{suffix}")
     model = getattr(readwrite, f"{suffix.upper()}Reader")(str(path)).get_model()
-    if suffix == "uai":
-        assert model.get_cpds("var_2").values.ravel().tolist() == np.ravel(TABLES["Lawn"]).tolist()
-    else:
-        assert all(model.get_cpds("Lawn").get_value(**cell) == p for cell, p in _each_cell())
+    assert all(model.get_cpds("Lawn").get_value(**cell) == p for cell, p in _each_cell())
+
+
+def test_our_uai_has_the_standard_order(tmp_path):
+    """pgmpy follows the format under a MARKOV header; under BAYES it takes the child as slowest."""
+    from pgmpy.readwrite import UAIReader
+
+    garden().save(path := tmp_path / "garden.uai")
+    factor = UAIReader(string=path.read_text().replace("BAYES", "MARKOV")).get_model().get_factors()[2]
+    assert (factor.variables, factor.values.tolist()) == (["var_0", "var_1", "var_2"], TABLES["Lawn"])
 
 
 def test_json_keeps_densities_and_grids_compact(tmp_path):
