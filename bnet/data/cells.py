@@ -1,4 +1,4 @@
-"""What a cell's value means: a state, a blank, or a weight."""
+"""What a cell's value means: a state, a blank, or a number."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ BLANK = -1
 UNKNOWN = -2
 
 _BLANK_MARKS = ("?", "na", "*")
-# Not 1,234, which may as well be a thousand and more.
-_DECIMAL_COMMA = re.compile(r"\s*(?![-+]?[1-9]\d{0,2},\d{3}\s*$)[-+]?\d+,\d+\s*")
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[,.]\d{3}\s*")
 
 
 def is_empty(value: object) -> bool:
@@ -32,9 +32,16 @@ def is_blank(value: object) -> bool:
     return is_empty(value) or (isinstance(value, str) and value.strip().lower() in _BLANK_MARKS)
 
 
+def may_be_thousands(value: object) -> bool:
+    """Whether text such as 1,200 or 1.200 is one number in some countries and another in the rest."""
+    return isinstance(value, str) and _GROUPED.fullmatch(value) is not None
+
+
 def with_decimal_point(value: Any) -> Any:
     """Respell 170,5 as 170.5, and leave anything else alone."""
-    return value.replace(",", ".") if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value) else value
+    if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value) and not may_be_thousands(value):
+        return value.replace(",", ".")
+    return value
 
 
 def code_of(variable: Variable, value: object) -> int:

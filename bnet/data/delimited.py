@@ -42,6 +42,7 @@ class CsvSource(Source):
         if not head.strip():
             raise DataError(f"{label} is empty")
         self._delimiter, self._skipped, cells = _find_header(head, names)
+        self.may_group_digits = self._delimiter != ","  # as where the comma is the decimal mark
         self._spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
         if self._spaced:
             cells = next(islice(_rows(head, self._delimiter, spaced=True), self._skipped - 1, None))

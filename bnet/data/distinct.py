@@ -110,7 +110,8 @@ def _indices(array: pa.DictionaryArray) -> NDArray[np.integer[Any]]:
     """Return the indices with -1 for a null. Arrow's ``fill_null`` takes ten times as long."""
     validity, data = array.buffers()
     end = array.offset + len(array)
-    indices = np.frombuffer(data, array.type.index_type.to_pandas_dtype(), end)[array.offset :]
+    kind = array.type.index_type.to_pandas_dtype()
+    indices: NDArray[np.integer[Any]] = np.frombuffer(data, kind, end)[array.offset :]
     if len(array.dictionary) < 128:
         indices = indices.astype(np.int8, copy=False)
     elif indices.dtype.kind == "u":

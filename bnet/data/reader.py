@@ -175,6 +175,8 @@ class Reader:
             weights: Array = series.to_numpy(np.float64, copy=True, na_value=np.nan)
         else:
             values, indices, _ = distinct(column)
+            if self.source.may_group_digits:
+                values = ["?" if cells.may_be_thousands(value) else value for value in values]
             spelt = pd.Series([*map(cells.with_decimal_point, values), None], dtype=object)
             weights = pd.to_numeric(spelt, errors="coerce").to_numpy(np.float64)[indices]
         if codes is not None and np.isnan(weights).any():
@@ -184,6 +186,8 @@ class Reader:
             row = int(valid.argmin())
             value = series.iloc[row : row + 1].tolist()[0]
             problem = f"a weight must be a number from 0 to 1e100, not {value!r}"
+            if cells.may_be_thousands(value):
+                problem = f"{value!r} may or may not be thousands; drop its separator, or add a decimal 0"
             if codes is None:
                 raise DataError(f"weights[{row}]: {problem}", row, None, value)
             raise self.error(start + row, self._weight_position, value, problem)

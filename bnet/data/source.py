@@ -25,6 +25,7 @@ class Source(ABC):
 
     label = "the data"
     header: list[str]
+    may_group_digits = False  # whether 1.200 may be a thousand and two hundred
 
     @abstractmethod
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:

@@ -134,6 +134,12 @@ def test_a_bare_graph_finds_its_weights_and_states_in_a_file(saved):
     np.testing.assert_allclose(fit.network.cpt("b").array, [[0.75, 0.25], [0, 1]])
 
 
+@pytest.mark.parametrize("content", ["Wet;n\n1;1.200\n", 'Wet,n\n1,"1,200"\n'])
+def test_a_weight_that_may_be_thousands_is_refused(content, saved):
+    with pytest.raises(bnet.DataError, match="line 2, column 'n'.*may or may not be thousands"):
+        NET.fit(saved(content), weights="n")
+
+
 def test_a_row_of_separators_before_the_weights_is_no_case(saved):
     assert NET.fit(saved("Wet,n\n1,1\n,\n0,3\n"), weights="n").network.probability("Wet") == 0.25
 
