@@ -5,7 +5,7 @@ from pgmpy.readwrite import BIFReader
 
 import bnet
 
-MOST_FILE_BYTES = 1_000_000  # it takes several seconds on each larger file, and no target depends on it
+MOST_FILE_BYTES = 100_000  # it takes seconds on each larger file, and no target depends on it
 
 
 def load(work, watch):

@@ -125,9 +125,9 @@ def em(work, watch, variant):
 
 def sample(work, watch, variant):
     bn, path = _network(work.net), os.fspath(work.path.with_name("sample.csv"))
-    rows = max(500, 200_000 // len(work.names))
+    rows = max(300, 100_000 // len(work.names))
 
-    def draw(_):
+    def draw():
         generator = gum.BNDatabaseGenerator(bn)
         generator.drawSamples(rows)
         if variant == "to_pandas":
@@ -135,6 +135,7 @@ def sample(work, watch, variant):
         generator.toCSV(path)
         return pd.read_csv(path, dtype=str, na_filter=False)
 
-    work.check_sample(draw(None))
-    watch.repeat(draw, range(3), read=None)
+    times, frames = zip(watch.timed(draw), watch.timed(draw))
+    work.check_sample(frames[0])
+    watch.seconds += times
     watch.divide(rows)
