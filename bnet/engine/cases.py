@@ -52,7 +52,7 @@ class Cases:
         """Return the targets' posteriors and the unscaled log of P(evidence), if a circuit can."""
         if self._circuits.idle:
             return None
-        key = _key(targets, evidence)
+        key = _key(targets, evidence) if evidence.factors else (targets, frozenset(evidence.states))
         program: Program | None = self._runner(key)
         if program is not None and (limits is DEFAULT_LIMITS or _fits(program, limits)):
             return program.run(evidence)

@@ -18,8 +18,8 @@ from bnet.progress import track
 
 _MERGE = 1500  # cells times inputs, up to which one call of einsum is quicker than two
 _MERGE_BOTH_WAYS = 300  # lower, since a backward pass goes through a step once for each input
-_SEARCH_PAYS = 15_000  # cells for each variable, from which a greedy order saves more than it costs
-_FILL_PAYS = 20_000  # and the same for ordering by fill
+_SEARCH_PAYS = 15_000  # cells in a step, for each variable, from which a search saves more than it costs
+_FILL_PAYS = 6000  # cells in all, for each table, from which ordering by fill does
 _ANNEALING_PAYS = 2 * 10**8  # cells, from which annealing saves more than loading numba costs
 _CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
 _FIRST_MOVES = 1500  # for each leaf

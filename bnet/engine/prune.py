@@ -45,11 +45,10 @@ def requisite(model: Model, targets: Sequence[int], evidence: Evidence) -> tuple
     queue = list(targets)
     for v in queue:
         reached: list[int] = []
-        for table in mentions[v]:
-            if table in unvisited:
-                unvisited.remove(table)
-                tables.append(table)
-                reached += scopes[table]
+        for table in unvisited.intersection(mentions[v]):
+            unvisited.remove(table)
+            tables.append(table)
+            reached += scopes[table]
         if v in factors_of:
             factors.update(factors_of[v])
             reached += [u for position in factors_of[v] for u in evidence.factors[position][0]]

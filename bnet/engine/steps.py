@@ -12,6 +12,7 @@ from bnet.engine.plan import Plan, is_small
 from bnet.engine.problem import Scope
 
 _MOST_INPUTS = 16
+_TINY = 512
 _MOST_PAIRED = 10  # the best pair is sought only among this many tables
 
 
@@ -136,10 +137,18 @@ def _paired_down(plan: Plan, inputs: list[int]) -> list[int]:
         return inputs
     card = plan.cards.__getitem__
     spans = {table: set(plan.scopes[table]) for table in inputs}
-    # Most often the rest are small beside the largest, and one call multiplies them all.
-    *rest, largest = sorted(inputs, key=lambda table: prod(map(card, spans[table])))
-    if is_small(plan.span(rest)[1], len(rest)):
-        return [multiplied(rest), largest]
+    # The smallest tables go into one call, as long as their product stays no larger than they are, or tiny.
+    sized = sorted([(prod(map(card, span)), table) for table, span in spans.items()])
+    union: set[int] = set()
+    n = 0
+    for size, table in sized[:-1]:
+        cells = prod(map(card, wider := union | spans[table]))
+        if cells > max(size, _TINY) or not is_small(cells, n + 1):
+            break
+        union, n = wider, n + 1
+    if n > 1:
+        first = [table for _, table in sized[:n]]
+        spans = {table: spans[table] for _, table in sized[n:]} | {multiplied(first): union}
     while len(spans) > 2:
         a, b = min(combinations(spans, 2), key=lambda pair: prod(map(card, spans[pair[0]] | spans[pair[1]])))
         spans[multiplied((a, b))] = spans.pop(a) | spans.pop(b)

@@ -30,7 +30,7 @@ class BaseDistribution(Factor):
         cls, variables: tuple[Variable, ...], array: Array, log_evidence: float | Callable[[], float]
     ) -> Self:
         self = object.__new__(cls)
-        array.setflags(write=False)
+        array.setflags(False)  # type: ignore[call-arg]  # by keyword it takes three times as long
         self.variables = variables
         self.array = array
         self._log_evidence = log_evidence

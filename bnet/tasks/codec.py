@@ -14,8 +14,10 @@ from bnet.errors import ImpossibleEvidence, ModelError
 from bnet.model.dag import Dag
 from bnet.model.evidence import Given
 from bnet.model.finding import Finding
-from bnet.model.variable import State, Variable, name_list, unknown_variable
+from bnet.model.variable import Variable, name_list, unknown_variable
 from bnet.tasks.conflict import explain_conflict
+
+_SINGLE = (str, int, float, np.generic)
 
 
 class Codec:
@@ -29,7 +31,7 @@ class Codec:
         scopes = [tuple([number[variable.name] for variable in cpt.variables]) for cpt in cpts]
         self.engine = Engine(Model(scopes, [cpt.array for cpt in cpts], [number[name] for name in dag.order]))
         # Findings already resolved, by name and state. The type is kept because True == 1 == 1.0.
-        self._resolved: dict[tuple[str, State], tuple[int, int, type]] = {}
+        self._resolved: dict[tuple[str, object], tuple[int, int, type]] = {}
 
     @cached_property
     def layout(self) -> dict[str, tuple[tuple[Variable], slice]]:
@@ -53,19 +55,21 @@ class Codec:
 
     def evidence(self, given: Given) -> Evidence:
         """Encode evidence in any form."""
-        if type(given) is dict:
-            resolved = self._resolved
-            states: dict[int, int] = {}
-            try:
-                for item in given.items():
-                    v, state, kind = resolved[item]
-                    if type(item[1]) is not kind:
-                        raise KeyError
-                    states[v] = state
-            except (KeyError, TypeError):  # something new, or not a single state
-                return self._from_mapping(given)
-            return Evidence(states)
-        return self.encode(self.dag.findings(given))
+        if given is None:
+            return Evidence({})
+        if type(given) is not dict:
+            return self.encode(self.dag.findings(given))
+        resolved = self._resolved
+        states: dict[int, int] = {}
+        try:
+            for item in given.items():
+                known = resolved.get(item)
+                if known is None or known[2] is not type(item[1]):
+                    known = self._resolve(*item)
+                states[known[0]] = known[1]
+        except TypeError:  # something other than a variable and one state
+            return self.encode(self.dag.findings(given))
+        return Evidence(states)
 
     def encode(self, findings: Iterable[Finding]) -> Evidence:
         """Encode resolved findings."""
@@ -89,17 +93,14 @@ class Codec:
 
         return ImpossibleEvidence(partial(explain_conflict, self.dag.findings(given), possible))
 
-    def _from_mapping(self, given: dict[str, State]) -> Evidence:
-        states = {}
-        for item in given.items():
-            name, value = item
-            if name not in self.number or not isinstance(value, State):
-                return self.encode(self.dag.findings(given))
-            v = self.number[name]
-            states[v] = state = self.variables[v].index(value)
-            if len(self._resolved) < 4 * self.engine.model.offsets[-1]:  # callers can spell a state endlessly
-                self._resolved[item] = (v, state, type(value))
-        return Evidence(states)
+    def _resolve(self, name: str, value: object) -> tuple[int, int, type]:
+        if name not in self.number or not isinstance(value, _SINGLE):
+            raise TypeError
+        v = self.number[name]
+        known = (v, self.variables[v].index(value), type(value))
+        if len(self._resolved) < 4 * self.engine.model.offsets[-1]:  # callers can spell a state endlessly
+            self._resolved[name, value] = known
+        return known
 
 
 def limits_of(max_memory: float | None, max_operations: float | None) -> Limits:

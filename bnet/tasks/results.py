@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -66,6 +66,14 @@ class Marginals(Mapping[str, Distribution]):
         distribution._log_evidence = self.log_evidence
         return distribution
 
+    def values(self) -> ValuesView[Distribution]:
+        """Return the distributions, in the variables' declared order."""
+        return _Values(self)
+
+    def items(self) -> ItemsView[str, Distribution]:
+        """Return each name with its distribution."""
+        return _Items(self)
+
     def __contains__(self, name: object) -> bool:
         return name in self._layout
 
@@ -86,6 +94,30 @@ class Marginals(Mapping[str, Distribution]):
         from bnet.drawing.notebook import gallery_html
 
         return gallery_html([self[name] for name in islice(self, _MOST_SHOWN)], len(self))
+
+
+class _Values(ValuesView[Distribution]):
+    """Does in one loop what the inherited view does by looking each name up."""
+
+    __slots__ = ()
+    _mapping: Marginals
+
+    def __iter__(self) -> Iterator[Distribution]:
+        flat, log_evidence = self._mapping._flat, self._mapping.log_evidence
+        for variables, states in self._mapping._layout.values():
+            distribution = _new(Distribution)
+            distribution.variables = variables
+            distribution.array = flat[states]
+            distribution._log_evidence = log_evidence
+            yield distribution
+
+
+class _Items(ItemsView[str, Distribution]):
+    __slots__ = ()
+    _mapping: Marginals
+
+    def __iter__(self) -> Iterator[tuple[str, Distribution]]:
+        return zip(self._mapping, self._mapping.values())
 
 
 @dataclass(frozen=True)

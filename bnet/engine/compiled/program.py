@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +76,7 @@ class Program(Schedule):
         self._cards = cards
         self._size = sum(cards)
         # Each array passed to a kernel costs as much as a small circuit does, so they travel as one.
-        parts = [self.runs.ravel(), self.terms, self.spans, self.outputs, list(accumulate(cards))]
+        parts: list[Any] = [self.runs.ravel(), self.terms, self.spans, self.outputs, list(accumulate(cards))]
         bounds = np.array(list(accumulate(map(len, parts), initial=len(parts) + 1)), _U)
         self._code = np.concatenate([bounds, *(np.asarray(part, _U) for part in parts)])
         self.terms = self._code[bounds[1] : bounds[2]]
