@@ -13,11 +13,12 @@ ENGINES = {
 }
 _REUSED = [f"{engine} reused" for engine in ENGINES]
 _NEW = [f"{engine} new" for engine in ENGINES]
+_FOR_ONE_TARGET = _REUSED[::-1] + _NEW  # the usual winner first, so that the others stop early
 VARIANTS = {
-    "question": _REUSED + _NEW,
+    "question": _FOR_ONE_TARGET,
     "first": _NEW,
     "repeated": _REUSED,
-    "score": _REUSED + _NEW,
+    "score": _FOR_ONE_TARGET,
     "em": ["learner"],
     "sample": ["through CSV", "to_pandas"],
 }
