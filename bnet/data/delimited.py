@@ -25,7 +25,7 @@ from bnet.errors import DataError
 
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS = 50  # the header is among these
-_BLOCK = 2**20  # bytes parsed at a time, and so the longest row that is sure to be read
+_BLOCK = 2**19  # bytes parsed at a time; pyarrow reads some thirty of these ahead
 
 
 class CsvSource(Source):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 Column = Any  # a pyarrow ChunkedArray or a pandas Series
 
 _FRAME_CELLS = 2**25
-_FILE_CELLS = 2**21  # a file's cells are held as text, at some ten bytes each
+_FILE_CELLS = 2**20  # a file's cells are held as text, at some ten bytes each
 
 
 class Batch(NamedTuple):

@@ -200,3 +200,17 @@ def test_chunks_and_threads_change_nothing(monkeypatch):
     data.loc[250, "R"] = "perhaps"
     with pytest.raises(bnet.DataError, match="row 250"):
         TCP.predict(data, "L")
+
+
+def test_a_long_table_equals_single_queries():
+    # Long enough for the compiled circuit, the text kernel and threads.
+    net = bnet.example("alarm").compile()
+    data = net.sample(40_000, seed=1).iloc[:, ::2]
+    data = data.mask(np.random.default_rng(0).random(data.shape) < 0.2)
+    expected = net.predict_proba(data, "LVFAILURE")
+    for r in range(0, len(data), 2001):
+        given = data.iloc[r].dropna().drop("LVFAILURE", errors="ignore").to_dict()
+        np.testing.assert_allclose(expected.iloc[r], ALARM.query("LVFAILURE", given).array, atol=1e-12)
+    texts = data.astype("string[pyarrow]")
+    for other in (texts, texts.astype(object), pl.from_pandas(texts)):
+        np.testing.assert_allclose(net.predict_proba(other, "LVFAILURE").to_numpy(), expected, atol=1e-12)
