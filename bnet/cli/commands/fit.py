@@ -63,4 +63,4 @@ def fit(
     print(f"log likelihood{' with the prior' if prior else ''}: {objectives[-1]:.7g}")
     if unseen:
         counts = listing([f"{name} ({len(rows)})" for name, rows in unseen.items()], str)
-        print(f"rows left as they were, since the data never shows their parents' states: {counts}")
+        print(f"table rows left as they were, for lack of data: {counts}")
