@@ -52,8 +52,9 @@ def _best_variant(library, module, job, work):
     best = failure = None
 
     def variants():
-        yield from getattr(loaded, "VARIANTS", {}).get(job, [None])
-        if best and "variant" in best and best["seconds"] * best.get("rows", 1) < SLOW_SECONDS / 2:
+        listed = getattr(loaded, "VARIANTS", {}).get(job)
+        yield from listed or [None]
+        if listed and best and best["seconds"] * best.get("rows", 1) < SLOW_SECONDS / 2:
             yield from loaded.refinements(job, best["variant"])
 
     for variant in variants():
