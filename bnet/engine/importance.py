@@ -1,8 +1,9 @@
 """Importance sampling, for networks past the reach of an exact answer.
 
-Variables are drawn parents first from a mixture of two proposals. The plain one is likelihood weighting. The
-guided one leans towards the evidence by a few sweeps of belief propagation, and also tries rare states, where
-weight could otherwise hide. Neither affects what the estimate converges to, only how fast.
+Where the evidence's own ancestors can be summed out cheaply, the proposal is the posterior itself, and all
+weights are equal. Otherwise variables are drawn parents first from a mixture of two proposals. The plain one
+is likelihood weighting. The guided one leans towards the evidence by a few sweeps of belief propagation, and
+also tries rare states, where weight could otherwise hide.
 """
 
 from __future__ import annotations
@@ -14,12 +15,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnet.engine import prune
+from bnet.engine import dense, prune
 from bnet.engine.algebra import LOG
-from bnet.engine.problem import Array, Evidence, Model, Scope, Table
+from bnet.engine.engine import Engine
+from bnet.engine.order import greedy
+from bnet.engine.problem import DEFAULT_LIMITS, Array, Evidence, Model, Scope, Table
 from bnet.engine.sampling import Codes, Sampler, cells_of
+from bnet.engine.steps import from_order
 from bnet.errors import ImpossibleEvidence
 
+_EXACT_CELLS = 10**8  # the most work for which draws come from the posterior itself
 _SWEEPS = 6
 _LEAST_MESSAGE = -700.0  # round a loop, the logs of messages can grow without bound
 _MOST_CELLS = 1 << 16  # how far a proposal's table may grow by taking in evidence whole
@@ -113,11 +118,12 @@ class Beliefs:
         return scope, table
 
 
-def tally(model: Model, targets: Scope, evidence: Evidence, n: int, seed: np.random.SeedSequence) -> Tally:
+def tally(engine: Engine, targets: Scope, evidence: Evidence, n: int, seed: np.random.SeedSequence) -> Tally:
     """Weigh ``n`` draws and add them up by the states of the targets, none of which may be observed."""
-    shape = [model.cards[v] for v in targets]
+    shape = [engine.model.cards[v] for v in targets]
     sums, squares, top = np.zeros(math.prod(shape)), np.zeros(math.prod(shape)), -math.inf
-    for states, logs in _weighted_draws(model, targets, evidence, n, seed):
+    draws = _exact_draws if _is_cheap(engine.model, evidence) else _weighted_draws
+    for states, logs in draws(engine, targets, evidence, n, seed):
         if (largest := float(logs.max())) == -math.inf:
             continue
         if largest > top:
@@ -132,10 +138,30 @@ def tally(model: Model, targets: Scope, evidence: Evidence, n: int, seed: np.ran
     return Tally(sums.reshape(shape) / total, squares.reshape(shape) / total**2, log_evidence)
 
 
+def _is_cheap(model: Model, evidence: Evidence) -> bool:
+    """Judge by one greedy order, since the planner searches for seconds before it gives up."""
+    scopes = [model.scopes[v] for v in sorted(prune.relevant(model, (), evidence))]
+    scopes += [scope for scope, _ in evidence.factors]
+    leaves = [tuple([v for v in scope if v not in evidence.states]) for scope in scopes]
+    order = greedy(leaves, model.cards, (), (), by_fill=True) if leaves else None
+    plan = None if order is None else from_order(leaves, model.cards, order, ())
+    return plan is not None and plan.cells < _EXACT_CELLS
+
+
+def _exact_draws(
+    engine: Engine, targets: Scope, evidence: Evidence, n: int, seed: np.random.SeedSequence
+) -> Iterator[tuple[Codes, Array]]:
+    job = engine.job("ancestral", (), evidence, DEFAULT_LIMITS)
+    _, log_total = dense.joint(job)
+    for codes in Sampler(engine.model, job, n, seed).blocks():
+        yield codes[list(targets)], np.full(codes.shape[1], log_total)
+
+
 def _weighted_draws(
-    model: Model, targets: Scope, evidence: Evidence, n: int, seed: np.random.SeedSequence
+    engine: Engine, targets: Scope, evidence: Evidence, n: int, seed: np.random.SeedSequence
 ) -> Iterator[tuple[Codes, Array]]:
     """Yield blocks of the targets' states, each with its draws' log weights."""
+    model = engine.model
     beliefs = Beliefs(model, evidence)
     # The targets' other ancestors are drawn from their own tables, which leaves the weight as it is.
     barren = prune.ancestors(model, targets).difference(beliefs.own, evidence.states)
@@ -156,7 +182,7 @@ def _weighted_draws(
     n_plain = int(np.random.default_rng(seed).binomial(n, _PLAIN_SHARE))
     for tables, size, source in zip(proposals, (n_plain, n - n_plain), seed.spawn(2)):
         proposal = Model([scope for scope, _ in tables], [table for _, table in tables], range(len(drawn)))
-        for codes in Sampler(proposal, None, size, source).blocks():
+        for codes in Sampler(proposal, None, size, source).blocks() if size else ():
             true, plain, guided = (_log_product(logs, codes, cards) for logs in (factors, *densities))
             mixture = np.logaddexp(plain + math.log(_PLAIN_SHARE), guided + math.log(1 - _PLAIN_SHARE))
             yield codes[[number[v] for v in targets]], true - mixture

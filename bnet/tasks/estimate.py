@@ -113,7 +113,7 @@ def estimate(
     shape, evidence = shape_of(variables), codec.engine.complete(codec.encode(known))
     free = tuple([v for v in targets if v not in evidence.states])
     try:
-        tally = importance.tally(codec.engine.model, free, evidence, n, source)
+        tally = importance.tally(codec.engine, free, evidence, n, source)
         if tally.log_evidence == -math.inf and not _may_be_possible(codec, known):
             raise ImpossibleEvidence
     except ImpossibleEvidence:

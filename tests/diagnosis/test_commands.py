@@ -80,7 +80,7 @@ def test_estimate_as_json_and_in_words():
     found = json.loads(run_here(*arguments, "--json").stdout)["marginals"]["L"]
     assert (found["probabilities"], found["stderr"]) == (expected.array.tolist(), expected.stderr.tolist())
     text = run_here(*arguments).stdout
-    assert f"True   {expected[True]:.3f} +/- {expected.stderr[1]:.3f}" in text
+    assert f"True   {expected[True]:.4f} +/- {expected.stderr[1]:.4f}" in text
     assert "True   1 +/- 0" in text
 
 

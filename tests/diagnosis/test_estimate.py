@@ -6,10 +6,33 @@ import numpy as np
 import pytest
 
 import bnet
+from bnet.engine import importance
 from tests.support import full_joint, marginal, random_evidence, random_network
 
 
-def test_any_evidence_on_random_networks():
+@pytest.fixture
+def out_of_reach(monkeypatch):
+    """Treat a small network as one whose evidence cannot be summed out."""
+    monkeypatch.setattr(importance, "_EXACT_CELLS", 0)
+
+
+@pytest.fixture(params=["exact draws", "weighted draws"])
+def either_proposal(request):
+    if request.param == "weighted draws":
+        request.getfixturevalue("out_of_reach")
+
+
+def test_a_mode_that_belief_propagation_misses_is_drawn_when_the_evidence_is_in_reach():
+    net = bnet.example("barley")
+    given = (
+        "bgbyg=x3_0_3_5, tkv=x50_55, s2528=x20_25, slt22=x3_5, protein=x11_0_11_5, spndx=x9_10, udb=x50_55"
+    )
+    given += ", s2225=x5_10"
+    found = net.estimate("aks_vgt", given, 5000, 3)
+    assert np.all(np.abs(found.array - net.query("aks_vgt", given).array) < 4 * found.stderr)
+
+
+def test_any_evidence_on_random_networks(either_proposal):
     rng = np.random.default_rng(0)
     for seed in range(120):
         net = random_network(rng, 6)
@@ -25,7 +48,7 @@ def test_any_evidence_on_random_networks():
         assert found.log_evidence == pytest.approx(np.log(joint.sum()), abs=0.1)
 
 
-def test_error_bars_cover_at_their_stated_rate():
+def test_error_bars_cover_at_their_stated_rate(either_proposal):
     net, given = bnet.example("asia"), "dysp, xray, asia"
     truth = net.probability("lung", given)
     estimates = [net.estimate("lung", given, 1000, seed) for seed in range(250)]
@@ -34,7 +57,7 @@ def test_error_bars_cover_at_their_stated_rate():
     assert 0.91 < np.mean(scores < 1.96) < 0.99
 
 
-def test_a_cause_too_rare_to_be_drawn_from_the_prior_is_found():
+def test_a_cause_too_rare_to_be_drawn_from_the_prior_is_found(out_of_reach):
     # Plain likelihood weighting gives every draw the same weight here, and so a confident 0.
     builder = bnet.Builder()
     builder.add("cause", [False, True], table=[1 - 1e-9, 1e-9])
@@ -53,7 +76,7 @@ def test_a_state_never_drawn_is_not_given_as_certainly_impossible():
     assert found.stderr == pytest.approx([1e-3, 1e-3])
 
 
-def test_collapsed_weights_are_refused():
+def test_collapsed_weights_are_refused(out_of_reach):
     net = bnet.example("pigs")
     row = net.sample(1).iloc[0]
     leaves = {name: row[name] for name in net.variables if not net.graph.out_degree(name)}
@@ -61,7 +84,7 @@ def test_collapsed_weights_are_refused():
         net.estimate(next(iter(net.variables)), leaves, 500)
 
 
-def test_impossibility_that_only_the_whole_loop_shows():
+def test_impossibility_that_only_the_whole_loop_shows(out_of_reach):
     builder = bnet.Builder()
     for name in "abc":
         builder.add(name, [0, 1], table=[0.5, 0.5])
@@ -70,7 +93,7 @@ def test_impossibility_that_only_the_whole_loop_shows():
     assert len(raised.value.conflict) == 3
 
 
-def test_marginals_conditions_and_pickles_keep_their_errors():
+def test_marginals_conditions_and_pickles_keep_their_errors(out_of_reach):
     net = bnet.example("sprinkler")
     a, b, *_, last = net.variables
     joint = net.estimate([a, b, last], {last: True}, 20_000)

@@ -117,3 +117,10 @@ def test_bad_numbers_are_refused(options):
 def test_a_frame_too_large_points_to_the_command():
     with pytest.raises(bnet.TooLarge, match="5 TB.*bnet sample"):
         bnet.example("tcp").sample(10**12)
+
+
+def test_a_step_too_large_to_weigh_at_once_gives_the_same_rows(monkeypatch):
+    net = bnet.example("alarm")
+    expected = net.sample(2000, "BP=LOW, EXPCO2=HIGH")
+    monkeypatch.setattr(sampling, "_WALK_CELLS", 8)
+    assert net.sample(2000, "BP=LOW, EXPCO2=HIGH").equals(expected)
