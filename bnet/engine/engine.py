@@ -142,13 +142,14 @@ class Engine:
         """Return the targets' jointly best states, summing out the rest, and their log joint likewise."""
         evidence = self.complete(evidence)
         free = tuple(sorted(set(targets).difference(evidence.states)))
-        if free:
-            recipe = self.jobs.recipe("best", free, evidence, limits)
-            weighted = {leaf for leaf, v in enumerate(recipe.variables) if v in free}
-            found, log_weight = dense.best(self.tie_broken(self.jobs.job(recipe, evidence), weighted))
-            _possible(log_weight)
-            evidence = evidence.observing({v: found[v] for v in free})
-        return [evidence.states[v] for v in targets], _possible(self.log_evidence(evidence, limits))
+        if not free:
+            return [evidence.states[v] for v in targets], _possible(self.log_evidence(evidence, limits))
+        recipe = self.jobs.recipe("best", free, evidence, limits)
+        weighted = {leaf for leaf, v in enumerate(recipe.variables) if v in free}
+        found, log_weight = dense.best(self.tie_broken(self.jobs.job(recipe, evidence), weighted))
+        log_weight = _possible(log_weight) + evidence.log_scale
+        tilts = self.model.tie_breakers[[self.model.offsets[v] + found[v] for v in free]]
+        return [found[v] for v in targets], log_weight - float(np.log(tilts).sum())
 
     def tie_broken(self, job: dense.Job, leaves: set[int] | None = None) -> dense.Job:
         """Weight some leaves (by default all the model's tables) so that no two assignments tie."""

@@ -114,7 +114,7 @@ def from_function(family: Family, function: Callable[..., Any]) -> Array:
     chosen = []
     known: dict[tuple[type, State], int] = {}
     for states in product(*(parent.states for parent in parents)):
-        value = function(*states)
+        value = _called(function, states, "function", family, states)
         key = (type(value), value)
         if not isinstance(value, State) or key not in known:
             try:
@@ -140,7 +140,7 @@ def from_density(family: Family, density: Callable[..., Any]) -> Array:
     what = f"the density of {child.name!r}"
     widths = _cell_widths(child.numbers)
     for row, states in zip(rows, product(*(parent.states for parent in parents))):
-        values = as_numbers(density(child.numbers, *states), what)
+        values = as_numbers(_called(density, (child.numbers, *states), "density", family, states), what)
         if values.shape not in ((), row.shape):
             raise ModelError(f"{what} must give one number for each state, not shape {values.shape}")
         if not values.any():
@@ -149,6 +149,19 @@ def from_density(family: Family, density: Callable[..., Any]) -> Array:
             )
         row[:] = values * widths
     return rows.reshape(shape_of(family))
+
+
+def _called(
+    function: Callable[..., Any], arguments: Sequence[Any], role: str, family: Family, states: Sequence[State]
+) -> Any:
+    try:
+        return function(*arguments)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        takes = ["the array of states"] * (role == "density") + [parent.name for parent in family[:-1]]
+        raise ModelError(
+            f"the {role} of {family[-1].name!r} is called with ({', '.join(takes)}), "
+            f"and failed in {_row_for(family[:-1], states)}: {error}"
+        ) from error
 
 
 def _cell_widths(grid: Array) -> Array | float:

@@ -167,3 +167,12 @@ def test_bad_noisy_tables_are_refused(make):
 def test_a_huge_table_is_refused_before_it_is_made():
     with pytest.raises(bnet.TooLarge, match="intermediate variables"):
         with_causes({f"C{i}": BOOL for i in range(40)}, BOOL, bnet.noisy_or([0.5] * 40))
+
+
+@pytest.mark.parametrize("source", [{"function": lambda: 1}, {"density": lambda x, rain: math.exp(x)}])
+def test_a_function_that_fails_is_named_with_its_row(source):
+    builder = bnet.Builder().add("Rain", [0, 1], table=[0.5, 0.5]).add("Wet", [0, 1], "Rain", **source)
+    with pytest.raises(
+        bnet.ModelError, match=r"of 'Wet' is called with .*Rain\), and failed in the row for Rain=0"
+    ):
+        builder.build()
