@@ -180,6 +180,23 @@ def test_with_nowhere_to_cache_compiled_code(tmp_path):
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_with_no_room_to_cache_compiled_code(tmp_path):
+    script = """
+    import resource, bnet
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+    from bnet.engine.compiled.matmul import log_matmul, np
+    print(log_matmul(np.ones((1, 2, 2)), np.ones((1, 2, 2)), maximise=True).sum())
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script)],
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    assert done.stdout == "8.0\n", done.stderr
+
+
 def old_file(folder, name):
     (folder / name).write_bytes(OLD)
     return folder / name

@@ -33,6 +33,7 @@ _PER_TERM = 1.5e-7
 _BYTES_PER_TERM = 100  # while a circuit is being differentiated
 _MOST_CELLS = 2 * 10**8
 _CACHED_BYTES = 2**29
+_WORTH_RETRYING = 25  # cells for each variable; with fewer, labelling the answers costs more than the run
 _TRIES = 6  # trees of equal dense cost differ by up to half in how many terms zeros leave them
 
 _dense_seconds = 0.0  # across all networks, since numba is loaded once for them all
@@ -153,7 +154,9 @@ class Circuits:
             if circuit is not None and (best is None or len(circuit.store.terms) < len(best.store.terms)):
                 best = circuit
             seconds -= _PER_VARIABLE * len(ordered) + _PER_CELL * plan.cells
-            if seconds < 0 or plan.cells < 200:
+            if best is None and seed < _TRIES // 2:
+                continue  # another tree may just fit
+            if seconds < 0 or plan.cells < _WORTH_RETRYING * len(ordered):
                 break
         if best is not None:
             self._bases.put(key, best, 12 * (len(best.store.terms) + len(best.store.ends)) + 2**18)

@@ -25,7 +25,7 @@ _CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
 _FIRST_MOVES = 1500  # for each leaf
 _THOROUGH_MOVES = 40_000  # for each leaf
 _MOST_MOVES = 6e7  # some three seconds
-_BEYOND_SEARCH = 1e17  # operations; more search will not bring such a plan within any limit
+_BEYOND_SEARCH = 1e14  # operations; after two rounds, more search will not bring such a plan within reach
 _BETAS = (1.5, 4.0)
 
 # What writing one cell of a step's result costs, in multiplications.
@@ -96,7 +96,7 @@ def _annealed(plan: Plan, write_cost: float, least_moves: float, seed: int = 0) 
         best = best.cooled(moves, _BETAS[attempt % len(_BETAS)], 1000 * seed + attempt)
         spent += moves
         budget = max(least_moves, best.cost / _CELLS_PER_MOVE)
-        if spent >= min(budget, _MOST_MOVES) or best.cost > _BEYOND_SEARCH:
+        if spent >= min(budget, _MOST_MOVES) or (attempt and best.cost > _BEYOND_SEARCH):
             break
         moves = min(1.5 * moves, _MOST_MOVES - spent)
     return best.plan()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -13,12 +15,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """numba's disk cache, except that a full disk does not fail the question that was being answered."""
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, data)
+
+
 def kernel(function: F) -> F:
     """Compile ``function`` on first use, and keep the machine code on disk if there is anywhere to."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found no writable folder
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no writable folder
+        dispatcher._cache = _OptionalCache(function)  # what cache=True does, with numba's own class
+    return cast(F, dispatcher)
 
 
 def inlined(function: F) -> F:
