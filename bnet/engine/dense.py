@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnet.engine.algebra import LOG, MAX, REAL, Algebra, Values
-from bnet.engine.passes import backward, forward, walk_back
+from bnet.engine.passes import backward, forward
 from bnet.engine.plan import Plan
 from bnet.engine.problem import Array, Model, Table
+from bnet.engine.walk import walk_back
 from bnet.progress import track
 
 FLOOR = 1e-150  # with a total above this, every posterior above 1e-150 keeps all its digits
@@ -212,7 +213,7 @@ def _differentiated(job: Job, n_tables: int, algebra: Algebra) -> tuple[float, l
 def _best_of_parts(job: Job, algebra: Algebra) -> Iterator[tuple[dict[int, int], float]]:
     for states in job.parts():
         tables = job.run(states, algebra, keep=True, best=True)
-        picked = walk_back(job.plan, tables, MAX, 1, lambda weights, rows: weights.argmax(axis=1)[rows])
+        picked = walk_back(job.plan, tables, MAX, 1, lambda _, __, weights, rows: weights.argmax(axis=1))
         weight = float(tables[-1])
         del tables  # before the next part allocates its own
         yield {**states, **{v: int(state[0]) for v, state in picked.items()}}, weight

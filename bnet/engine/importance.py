@@ -20,8 +20,9 @@ from bnet.engine.algebra import LOG
 from bnet.engine.engine import Engine
 from bnet.engine.order import greedy
 from bnet.engine.problem import DEFAULT_LIMITS, Array, Evidence, Model, Scope, Table
-from bnet.engine.sampling import Codes, Sampler, cells_of
+from bnet.engine.sampling import Codes, Sampler
 from bnet.engine.steps import from_order
+from bnet.engine.walk import cells_of
 from bnet.errors import ImpossibleEvidence
 
 _EXACT_CELLS = 10**8  # the most work for which draws come from the posterior itself

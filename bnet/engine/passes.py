@@ -1,21 +1,17 @@
-"""The three ways through a plan: forward, backward, and the walk back that picks states."""
+"""The forward and backward passes through a plan."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnet.engine.algebra import MAX, REAL, Algebra, Values
 from bnet.engine.plan import Plan
 from bnet.progress import track
 
-States = NDArray[np.intp]
-
 _LONG = 10**8  # cells from which a pass is worth a progress bar
-_WALK_CELLS = 1 << 20
 
 
 def forward(plan: Plan, leaves: list[Any], algebra: Algebra, *, keep: bool, best: bool = False) -> list[Any]:
@@ -90,41 +86,3 @@ def backward(
             tables[table] = None
             if table < n_leaves:
                 gradients.pop(table, None)
-
-
-def walk_back(
-    plan: Plan, tables: list[Any], algebra: Algebra, n: int, choose: Callable[[Values, States], States]
-) -> dict[int, States]:
-    """Pick ``n`` assignments of the variables that the steps from ``plan.first_max`` on eliminate.
-
-    At each step, ``choose(weights, rows)`` picks for each assignment a column of its row of ``weights``.
-    """
-    states: dict[int, States] = {}
-    for step in reversed(range(plan.first_max, len(plan.steps))):
-        if not (free := plan.eliminated[step]):
-            continue
-        inputs, cells, _ = plan.steps[step]
-        known = plan.scopes[plan.n_leaves + step]
-        shape = [plan.cards[v] for v in free]
-        width = cells // plan.sizes[plan.n_leaves + step]
-        options = np.unravel_index(np.arange(width), shape)
-        picks = np.empty(n, np.intp)
-        # Tabulate every case of the known variables if that is less than one for each assignment.
-        tabulate = cells <= min(n * width, _WALK_CELLS)
-        chunk = n if tabulate else max(1, _WALK_CELLS // width)
-        for start in range(0, n, chunk):
-            cases = [states[v][start : start + chunk] for v in known]
-            rows = np.arange(min(chunk, n - start))
-            if not known:
-                rows *= 0
-            elif tabulate:
-                known_shape = [plan.cards[v] for v in known]
-                rows = np.ravel_multi_index(cases, known_shape)
-                cases = list(np.unravel_index(np.arange(cells // width), known_shape))
-            index = dict(zip(free + known, (*options, *[case[:, None] for case in cases])))
-            weights = np.asarray(algebra.one)
-            for table in inputs:
-                weights = algebra.times(weights, tables[table][tuple([index[v] for v in plan.scopes[table]])])
-            picks[start : start + chunk] = choose(weights.reshape(-1, width), rows)
-        states.update(zip(free, np.unravel_index(picks, shape) if len(free) > 1 else [picks]))
-    return states

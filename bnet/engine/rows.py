@@ -7,32 +7,23 @@ impossible. The other results for such a row mean nothing.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnet.engine import dense, prune
-from bnet.engine.circuits import R, count_dense
+from bnet.engine.batching import Codes, distinct_rows, each_case, runner_for
 from bnet.engine.engine import Engine
 from bnet.engine.problem import Array, Evidence, Limits, Scope
 from bnet.engine.threads import in_chunks
 from bnet.errors import ImpossibleEvidence
-from bnet.progress import track
 
 if TYPE_CHECKING:
     from bnet.engine.compiled.best import Best
     from bnet.engine.compiled.circuit import Circuit
     from bnet.engine.compiled.lanes import Lanes
-
-Codes = NDArray[np.signedinteger[Any]]
-
-_TRIAL_ROWS = 3
-_SAMPLE = 4096
-_SORTING = 1e-6  # seconds a row; a circuit this quick gains nothing from looking for repeats
 
 
 def posteriors(
@@ -56,7 +47,7 @@ def posteriors(
             tables.append(table.ravel())
         return np.concatenate(tables), log_evidence
 
-    lanes = _runner(
+    lanes = runner_for(
         engine,
         ("rows", columns, targets),
         columns,
@@ -66,10 +57,10 @@ def posteriors(
         one,
         _lanes(engine, columns, targets, limits),
     )
-    distinct, inverse = _distinct(codes, lanes)
+    distinct, inverse = distinct_rows(codes, lanes)
     probabilities, logs = np.empty((n_states, distinct.shape[1])), np.empty(distinct.shape[1])
     if lanes is None:
-        for row, evidence in _cases(columns, distinct):
+        for row, evidence in each_case(columns, distinct):
             probabilities[:, row], logs[row] = one(evidence)
     else:
 
@@ -101,11 +92,13 @@ def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) ->
 
     # A circuit maximises over all its variables, so it serves only when none is to be summed out.
     closed = prune.ancestors(engine.model, columns).issubset([*columns, *engine.model.constants])
-    best = _runner(engine, ("best rows", columns), columns, codes, (), limits, one, make) if closed else None
-    distinct, inverse = _distinct(codes, best)
+    best = (
+        runner_for(engine, ("best rows", columns), columns, codes, (), limits, one, make) if closed else None
+    )
+    distinct, inverse = distinct_rows(codes, best)
     filled, logs = distinct.copy(), np.zeros(distinct.shape[1])
     if best is None:
-        for row, evidence in _cases(columns, distinct):
+        for row, evidence in each_case(columns, distinct):
             if (states := one(evidence)) is None:
                 logs[row] = -np.inf
             else:
@@ -148,7 +141,7 @@ def expected_counts(
     if not columns:
         return counts, np.zeros(codes.shape[1])
     variables = sorted(prune.ancestors(model, columns))
-    lanes = _runner(
+    lanes = runner_for(
         engine,
         ("counts", columns),
         columns,
@@ -159,12 +152,12 @@ def expected_counts(
         _lanes(engine, columns, (), limits),
         parametric=True,
     )
-    distinct, inverse = _distinct(codes, lanes)
+    distinct, inverse = distinct_rows(codes, lanes)
     if isinstance(inverse, np.ndarray):
         weights = np.bincount(inverse, weights, distinct.shape[1]).astype(np.float64)
     logs = np.empty(distinct.shape[1])
     if lanes is None:
-        for row, evidence in _cases(columns, distinct):
+        for row, evidence in each_case(columns, distinct):
             logs[row], _, gradients = one(evidence)
             for v in variables if logs[row] > -np.inf else ():
                 counts[v] += weights[row] * (tables[v] * gradients[v])
@@ -201,58 +194,3 @@ def _lanes(engine: Engine, columns: Scope, targets: Scope, limits: Limits) -> Ca
         return lanes
 
     return make
-
-
-def _runner(
-    engine: Engine,
-    key: Hashable,
-    columns: Scope,
-    codes: Codes,
-    targets: Scope,
-    limits: Limits,
-    one: Callable[[Evidence], object],
-    make: Callable[[Circuit], R],
-    *,
-    parametric: bool = False,
-) -> R | None:
-    """Return a compiled runner, if there is one or timing ``one`` on a few rows shows it would pay."""
-    circuits, key = engine.circuits, (key, limits)
-    runner: R | None = circuits.runners.get(key)
-    if runner is not None or not codes.size:
-        return runner
-    sample = codes[:, :: max(1, codes.shape[1] // _SAMPLE)]
-    distinct, _ = _distinct(sample, None)
-    # If the sample is nearly all repeats, the rest holds few new rows; then sorting them is the cost.
-    n_rows = distinct.shape[1] * (
-        1 if distinct.shape[1] < sample.shape[1] / 20 else codes.shape[1] / sample.shape[1]
-    )
-    n_trials = min(_TRIAL_ROWS, 1 + distinct.shape[1] // 16)
-    start = perf_counter()
-    for _, evidence in _cases(columns, distinct[:, :: max(1, distinct.shape[1] // n_trials)][:, :n_trials]):
-        one(evidence)
-    each = (perf_counter() - start) / n_trials
-    seconds = each * n_rows + _SORTING / 4 * codes.shape[1]
-    count_dense(seconds)
-    if account := circuits.charge(key, seconds, round(n_rows)):
-        variables = prune.ancestors(engine.model, [*columns, *targets])
-        return circuits.invest(key, account, variables, limits, make, parametric=parametric)
-    return None
-
-
-def _distinct(codes: Codes, runner: Lanes | Best | None) -> tuple[Codes, NDArray[np.intp] | slice]:
-    """Return the rows to compute, and the index that spreads their results over all rows."""
-    n_columns, n_rows = codes.shape
-    if not n_columns or not n_rows:
-        return codes[:, :1], np.zeros(n_rows, np.intp)
-    if runner is not None:
-        sample = codes[:, :: max(1, n_rows // _SAMPLE)]
-        if runner.seconds < _SORTING or _distinct(sample, None)[0].shape[1] > 0.9 * sample.shape[1]:
-            return codes, slice(None)
-    rows = np.ascontiguousarray(codes.T).view(np.dtype((np.void, n_columns * codes.itemsize))).ravel()
-    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
-    return codes[:, first], inverse
-
-
-def _cases(columns: Scope, codes: Codes) -> Iterator[tuple[int, Evidence]]:
-    for row in track(range(codes.shape[1]), "Rows", codes.shape[1]):
-        yield row, Evidence({v: state for v, state in zip(columns, codes[:, row].tolist()) if state >= 0})

@@ -6,10 +6,9 @@ depend on the executor, on threads, on how the rows are cut into blocks, or on h
 
 from __future__ import annotations
 
-import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from numpy.typing import NDArray
 
 from bnet.engine import dense
 from bnet.engine.algebra import LOG, REAL, Algebra, Values
-from bnet.engine.passes import States
 from bnet.engine.problem import Array, Model
+from bnet.engine.walk import Members, States, cells_of, walk_back
 from bnet.errors import ImpossibleEvidence
 from bnet.progress import track
 
@@ -29,7 +28,6 @@ Codes = NDArray[np.signedinteger[Any]]
 
 _BLOCK_CELLS = 1 << 24
 _BLOCK_ROWS = 1 << 17
-_WALK_CELLS = 1 << 20
 _LOADING_PAYS = 1 << 24  # cells from which loading numba takes less time than it saves
 _KERNEL_PAYS = 1 << 18  # and the same once it is loaded
 _CACHED_ROWS = 1 << 14  # NumPy's temporaries for this many rows stay in cache
@@ -67,17 +65,6 @@ def draw(shares: Array, rows: States, chances: Array) -> States:
 def table_rows(model: Model, v: int, states: Mapping[int, States] | Codes, n: int) -> States:
     """Return the row of v's table that each of ``n`` assignments of its parents selects."""
     return cells_of(model.scopes[v][:-1], model.cards, states, n)
-
-
-def cells_of(
-    scope: Iterable[int], cards: Sequence[int], states: Mapping[int, States] | Codes, n: int
-) -> States:
-    """Return the cell of a flattened table over ``scope`` that each of ``n`` assignments selects."""
-    cells = np.zeros(n, np.intp)
-    for v in scope:
-        cells *= cards[v]
-        cells += states[v]
-    return cells
 
 
 class Sampler:
@@ -175,46 +162,14 @@ class _Posterior:
     def _walk(
         self, tables: list[Any], fixed: dict[int, int], positions: NDArray[np.uint64]
     ) -> dict[int, States | int]:
-        """Draw each step's variables given the later steps', weighing each distinct case of those once."""
-        plan, n = self._job.plan, len(positions)
-        states: dict[int, States] = {}
-        steps = [step for step in reversed(range(len(plan.steps))) if plan.eliminated[step]]
-        for step, key in zip(steps, self._keys):
-            free, known = plan.eliminated[step], plan.scopes[plan.n_leaves + step]
-            shape = [plan.cards[v] for v in free]
-            chunk = max(1, _WALK_CELLS // math.prod(shape))
-            cases, rows = _distinct(cells_of(known, plan.cards, states, n), plan.sizes[plan.n_leaves + step])
-            chances, picks = uniforms(key, positions), np.empty(n, np.intp)
-            for start in range(0, len(cases), chunk):
-                members = np.s_[:] if len(cases) <= chunk else np.flatnonzero(rows // chunk == start // chunk)
-                weights = self._weights(tables, step, cases[start : start + chunk])
-                picks[members] = self._choose(weights, rows[members] - start, chances[members])
-            states.update(zip(free, np.unravel_index(picks, shape) if len(free) > 1 else [picks]))
-        return {**fixed, **states}
+        chances = lru_cache(1)(lambda turn: uniforms(self._keys[turn], positions))
 
-    def _weights(self, tables: list[Any], step: int, cases: States) -> Values:
-        """Return a step's product, with a row for each of some cells of its result."""
-        plan = self._job.plan
-        free, known = plan.eliminated[step], plan.scopes[plan.n_leaves + step]
-        at = dict(zip(known, np.unravel_index(cases, [plan.cards[v] for v in known]))) if known else {}
-        weights = np.full((len(cases), *[plan.cards[v] for v in free]), self._algebra.one)
-        for table in plan.steps[step][0]:
-            scope = plan.scopes[table]
-            arranged = tables[table].transpose([scope.index(v) for v in (*known, *free) if v in scope])
-            picked = arranged[tuple([at[v] for v in known if v in scope])]
-            spread = picked.reshape(-1, *[plan.cards[v] if v in scope else 1 for v in free])
-            self._algebra.times(weights, spread, out=weights)
-        return weights.reshape(len(cases), -1)
+        def choose(turn: int, members: Members, weights: Values, rows: States) -> States:
+            return self._choose(weights, rows, chances(turn)[members])
+
+        return {**fixed, **walk_back(self._job.plan, tables, self._algebra, len(positions), choose)}
 
     def _choose(self, weights: Values, rows: States, chances: Array) -> States:
         if self._algebra is LOG:
             weights = np.exp(weights - np.maximum(weights.max(axis=1, keepdims=True), -1e300))
         return draw(thresholds(weights), rows, chances)
-
-
-def _distinct(cells: States, size: int) -> tuple[States, States]:
-    """Return the distinct values, all under ``size``, and each value's position among them."""
-    if size > 8 * len(cells):
-        return np.unique(cells, return_inverse=True)
-    seen = np.bincount(cells, minlength=size) > 0
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[cells]

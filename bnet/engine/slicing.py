@@ -8,7 +8,7 @@ from bnet.engine.plan import Plan
 from bnet.engine.problem import Limits
 from bnet.errors import TooLarge, size_text
 
-ESTIMATE = "net.estimate(...) gives an approximate answer with standard errors"
+ESTIMATE = "net.estimate(...), or 'bnet estimate', gives an approximate answer with standard errors"
 
 _MOST_BYTES_PER_CELL = 8 * 40  # a bound on Plan.peak_bytes, which spares small plans the count
 

@@ -122,5 +122,5 @@ def test_a_frame_too_large_points_to_the_command():
 def test_a_step_too_large_to_weigh_at_once_gives_the_same_rows(monkeypatch):
     net = bnet.example("alarm")
     expected = net.sample(2000, "BP=LOW, EXPCO2=HIGH")
-    monkeypatch.setattr(sampling, "_WALK_CELLS", 8)
+    monkeypatch.setattr("bnet.engine.walk._WALK_CELLS", 8)
     assert net.sample(2000, "BP=LOW, EXPCO2=HIGH").equals(expected)

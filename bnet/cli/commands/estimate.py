@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from bnet.cli.app import AsJson, Evid, GivenText, Net, Normalize, app, evidence, open_network, print_json
-from bnet.cli.commands.query import _marginal
+from bnet.cli.results import marginal_entry
 from bnet.model.display import label_text
 from bnet.tasks.estimate import Estimate
 
@@ -43,7 +43,7 @@ def estimate(
 
 
 def _for_programs(answer: Estimate) -> dict[str, Any]:
-    return _marginal(answer) | {
+    return marginal_entry(answer) | {
         "stderr": answer.stderr.tolist(),
         "effective_samples": answer.effective_samples,
     }

@@ -20,7 +20,7 @@ from bnet.cli.app import (
     open_network,
     print_json,
 )
-from bnet.cli.commands.query import _plain
+from bnet.cli.results import plain_state
 from bnet.errors import ModelError
 from bnet.model.display import label_text, probability_text
 from bnet.model.finding import Finding, observed
@@ -69,7 +69,7 @@ def explain(
     events = [_hypothesis(network, text, findings, limits) for text in targets or ()]
     explanations = [
         {
-            "assignment": {name: _plain(state) for name, state in found.assignment.items()},
+            "assignment": {name: plain_state(state) for name, state in found.assignment.items()},
             "probability": found.probability,
             "log_probability": found.log_probability,
         }

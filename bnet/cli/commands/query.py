@@ -7,7 +7,6 @@ import shutil
 import sys
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from bnet.cli.app import (
@@ -23,9 +22,9 @@ from bnet.cli.app import (
     open_network,
     print_json,
 )
+from bnet.cli.results import marginal_entry, plain_state
 from bnet.errors import ModelError, TooLarge
 from bnet.model.display import evidence_text
-from bnet.model.variable import State
 from bnet.tasks.results import Distribution
 
 _MOST_JOINT_ROWS = 10_000
@@ -74,22 +73,7 @@ def _for_programs(answers: list[Distribution], joint: bool) -> dict[str, Any]:
     """Keep states in lists, since JSON's keys would lose their types."""
     result: dict[str, Any] = {"log_evidence": answers[0].log_evidence}
     if joint:
-        states = [list(map(_plain, variable.states)) for variable in answers[0].variables]
+        states = [list(map(plain_state, variable.states)) for variable in answers[0].variables]
         table = {"variables": answers[0].names, "states": states, "probabilities": answers[0].array.tolist()}
         return result | {"joint": table}
-    return result | {"marginals": {answer.names[0]: _marginal(answer) for answer in answers}}
-
-
-def _marginal(answer: Distribution) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "states": list(map(_plain, answer.states)),
-        "probabilities": answer.array.tolist(),
-    }
-    variable = answer.variables[0]
-    if variable.is_numeric and np.abs(variable.numbers).max() < 1e150:
-        entry |= {"mean": answer.mean(), "sd": answer.std()}
-    return entry
-
-
-def _plain(state: State) -> State:
-    return str(state) if isinstance(state, float) and math.isinf(state) else state  # JSON has no infinity
+    return result | {"marginals": {answer.names[0]: marginal_entry(answer) for answer in answers}}
