@@ -24,6 +24,7 @@ from bnet.progress import track
 
 _THREADED_ROWS = 30_000  # in shorter columns, Python's share of the work is too large for threads to help
 _MOST_THREADS = 8
+_NAN_TO_PANDAS = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"])
 
 
 class Chunk(NamedTuple):
@@ -87,6 +88,7 @@ class Reader:
         self._weight_position = found[weights] if weight_names else None
         self._weights = None if weights is None or weight_names else self._listed_weights(weights)
         self._keep_cells = keep_cells
+        self._warn_of_lost_states = isinstance(self.source, PandasSource) and not quiet
 
     def __iter__(self) -> Iterator[Chunk]:
         wanted = [self.positions[v] for v in self.columns]
@@ -97,6 +99,8 @@ class Reader:
         for n_rows, columns in track(self.source.batches(read), "Reading"):
             column_at = dict(zip(read, columns))
             codes = self._encoded([column_at[self.positions[v]] for v in self.columns], n_rows, start)
+            if start == 0 and self._warn_of_lost_states:
+                self._check_lost_states(codes, column_at)
             weights = None
             if self._weight_position is not None:
                 weights = self._as_weights(column_at[self._weight_position], start, codes)
@@ -133,6 +137,24 @@ class Reader:
                 f"and the variables are {listing(names)}"
             )
         warn(f"these columns name no variable, and are not used: {shown}")
+
+    def _check_lost_states(self, codes: Codes, column_at: dict[int, Column]) -> None:
+        """Say so if blanks may be a state such as None, which pandas.read_csv turns into NaN."""
+        self._warn_of_lost_states = False
+        lost = [
+            f"{self.variables[v].name}={state}"
+            for v, row in zip(self.columns, codes)
+            for i, state in enumerate(self.variables[v].states)
+            if state in _NAN_TO_PANDAS
+            and (row < 0).any()
+            and not (row == i).any()
+            and state not in getattr(column_at[self.positions[v]].dtype, "categories", ())
+        ]
+        if lost:
+            warn(
+                f"the data has blanks but never {listing(lost, str)}, and pandas.read_csv turns such text "
+                "into blanks. If it did, pass the file's path, or read it with keep_default_na=False"
+            )
 
     def _encoded(self, columns: list[Column], n_rows: int, start: int) -> Codes:
         variables = [self.variables[v] for v in self.columns]

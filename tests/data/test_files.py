@@ -211,3 +211,12 @@ def test_parquet_from_pandas(tmp_path):
     frame = pd.DataFrame({"Café": pd.Categorical(["None", "NA", "très, fort"]), "Size": [1, 2.5, None]})
     frame.assign(Wet=[True, None, False]).set_axis([5, 3, 9]).to_parquet(tmp_path / "cases.parquet")
     np.testing.assert_allclose(np.exp(NET.log_likelihood(tmp_path / "cases.parquet")), LIKELIHOODS)
+
+
+def test_a_state_that_pandas_turned_into_a_blank_is_pointed_out(tmp_path):
+    net = bnet.example("insurance")
+    net.sample(50, seed=0)[["Accident", "Age"]].to_csv(tmp_path / "cases.csv", index=False)
+    with pytest.warns(bnet.BnetWarning, match="never Accident=None.*keep_default_na=False"):
+        net.log_likelihood(pd.read_csv(tmp_path / "cases.csv"))
+    intact = pd.read_csv(tmp_path / "cases.csv", keep_default_na=False)
+    assert net.log_likelihood(intact) == pytest.approx(net.log_likelihood(tmp_path / "cases.csv"))
