@@ -148,7 +148,7 @@ class Circuits:
         capacity = int(min(limits.memory / _BYTES_PER_TERM, limits.operations / 3, 2**28))
         for seed in range(_TRIES):
             plan = plan if plan and not seed else self._plan(ordered, seed)
-            if plan is None or 4 * max(plan.sizes) > limits.memory / 4:
+            if plan is None or plan.peak_bytes(backward=False) > limits.memory / 2:
                 break
             circuit = flattened(self._model, ordered, plan, capacity, parametric)
             if circuit is not None and (best is None or len(circuit.store.terms) < len(best.store.terms)):

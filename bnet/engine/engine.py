@@ -73,7 +73,12 @@ class Engine:
             return found[0], _possible(found[1]) + evidence.log_scale
         start = perf_counter()
         proven = self._witness.proves(evidence)
-        recipe = self.jobs.recipe("posterior" if proven else "joint", targets, evidence, limits)
+        try:
+            recipe = self.jobs.recipe("posterior" if proven else "joint", targets, evidence, limits)
+        except TooLarge:
+            if proven or not (proven := self._witness.proves(evidence, eager=True)):
+                raise
+            recipe = self.jobs.recipe("posterior", targets, evidence, limits)
         table, log_total = dense.joint(self.jobs.job(recipe, evidence))
         if single:
             self._cases.charge(targets, evidence, limits, perf_counter() - start)

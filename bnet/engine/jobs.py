@@ -78,17 +78,14 @@ class Jobs:
         scopes = [model.scopes[v] for v in variables] + [evidence.factors[i][0] for i in factors]
         leaves = [s if observed.isdisjoint(s) else tuple([v for v in s if v not in observed]) for s in scopes]
         backward = kind not in ("joint", "posterior")
-        if kind == "best":
-            plan = planner.search(model, leaves, (), backward=True, late=frozenset(targets))
-        elif kind == "all" and self._tuned is not None and not factors:
-            tuned = self._tuned.without(observed)
-            fresh = planner.search(model, leaves, (), backward=True, to_beat=tuned.cells)
-            plan = tuned if tuned.cells < fresh.cells else fresh
-        elif backward or limits is not DEFAULT_LIMITS or (quick := self._quick_plan(leaves, targets)) is None:
-            plan = planner.search(model, leaves, targets, backward=backward)
+        if not backward and limits is DEFAULT_LIMITS and (quick := self._quick_plan(leaves, targets)):
+            plan = fitted(quick, limits, backward)
+        elif kind == "best":
+            plan = planner.search(model, leaves, (), limits, backward=True, late=frozenset(targets))
         else:
-            plan = quick
-        return Recipe(fitted(plan, limits, backward), variables, factors)
+            tuned = self._tuned.without(observed) if kind == "all" and self._tuned and not factors else None
+            plan = planner.search(model, leaves, targets, limits, backward=backward, rival=tuned)
+        return Recipe(plan, variables, factors)
 
     def _quick_plan(self, leaves: list[Scope], targets: Scope) -> Plan | None:
         if self._ranks is None:

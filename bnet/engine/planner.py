@@ -6,12 +6,13 @@ Effort is counted in moves, not seconds, so the same question always gets the sa
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import count
 
 from bnet.engine.order import HOPELESS, depth_first, greedy
 from bnet.engine.plan import Plan
-from bnet.engine.problem import Model, Scope
-from bnet.engine.slicing import ESTIMATE
+from bnet.engine.problem import MAX_OPERATIONS, Limits, Model, Scope
+from bnet.engine.slicing import ESTIMATE, fitted
 from bnet.engine.steps import from_order
 from bnet.errors import TooLarge
 from bnet.progress import track
@@ -25,7 +26,8 @@ _CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
 _FIRST_MOVES = 1500  # for each leaf
 _THOROUGH_MOVES = 40_000  # for each leaf
 _MOST_MOVES = 6e7  # some three seconds
-_BEYOND_SEARCH = 1e14  # operations; after two rounds, more search will not bring such a plan within reach
+_MOST_GAIN = 500  # how many times cheaper than after two rounds a plan can be hoped to get
+_LEAST_ANNEALED = 10**5  # cells
 _BETAS = (1.5, 4.0)
 
 # What writing one cell of a step's result costs, in multiplications.
@@ -37,19 +39,39 @@ def search(
     model: Model,
     leaves: Sequence[Scope],
     keep: Scope,
+    limits: Limits,
     *,
     backward: bool,
     late: Collection[int] = (),
-    to_beat: float = HOPELESS,
+    rival: Plan | None = None,
 ) -> Plan:
     """Plan the sum over all variables but ``keep``, or the maximum over ``late`` of the sum over the rest.
 
-    ``backward`` is whether there will be a second pass; ``to_beat`` the cells of a plan already in hand.
+    ``backward`` is whether there will be a second pass, and ``rival`` a plan already in hand. Raise TooLarge
+    if none is found within the limits.
     """
     plan = _greedy_plan(model, leaves, keep, late, _MERGE_BOTH_WAYS if backward else _MERGE)
-    if late or min(plan.cells, to_beat) < max(_ANNEALING_PAYS, _CELLS_PER_MOVE * _FIRST_MOVES * len(leaves)):
-        return plan
-    return _annealed(plan, _DENSE_WRITE, 0)
+    if rival is not None and rival.cells < plan.cells:
+        plan = rival
+    if late or plan.cells < _LEAST_ANNEALED:
+        return fitted(plan, limits, backward)
+    pays = max(_ANNEALING_PAYS, _CELLS_PER_MOVE * _FIRST_MOVES * len(leaves))
+    sliced = None
+    if plan.cells < pays:
+        with suppress(TooLarge):
+            sliced = fitted(plan, limits, backward)
+            if not sliced.sliced or sliced.cost < pays:
+                return sliced
+    # A plan that is dear only once sliced gets a search too: a better tree may need no slicing.
+    least_moves = min(_FIRST_MOVES * len(leaves), _MOST_MOVES / 4) * (plan.cells < pays)
+    plan = _annealed(plan, _DENSE_WRITE, least_moves, out_of_reach=_MOST_GAIN * limits.operations)
+    try:
+        plan = fitted(plan, limits, backward)
+    except TooLarge:
+        if sliced is None:
+            raise
+        return sliced
+    return sliced if sliced is not None and sliced.cost < plan.cost else plan
 
 
 def usual_ranks(model: Model) -> list[int]:
@@ -82,21 +104,25 @@ def for_circuit(model: Model, leaves: Sequence[Scope], seed: int) -> Plan:
     )
 
 
-def _annealed(plan: Plan, write_cost: float, least_moves: float, seed: int = 0) -> Plan:
+def _annealed(
+    plan: Plan,
+    write_cost: float,
+    least_moves: float,
+    seed: int = 0,
+    out_of_reach: float = _MOST_GAIN * MAX_OPERATIONS,
+) -> Plan:
     """Anneal in ever longer rounds, while the search has cost less than the best plan so far would."""
     from bnet.engine.compiled.anneal import Tree
 
     best = Tree(plan, write_cost)
-    moves, spent = (
-        min(_FIRST_MOVES * plan.n_leaves, max(least_moves, plan.cells / _CELLS_PER_MOVE), _MOST_MOVES / 4),
-        0.0,
-    )
+    spent = 0.0
+    moves = min(_FIRST_MOVES * plan.n_leaves, max(least_moves, plan.cells / _CELLS_PER_MOVE), _MOST_MOVES / 4)
     for attempt in track(count(), "Planning"):
         # Hot rounds start afresh; cool ones polish the best tree.
         best = best.cooled(moves, _BETAS[attempt % len(_BETAS)], 1000 * seed + attempt)
         spent += moves
         budget = max(least_moves, best.cost / _CELLS_PER_MOVE)
-        if spent >= min(budget, _MOST_MOVES) or (attempt and best.cost > _BEYOND_SEARCH):
+        if spent >= min(budget, _MOST_MOVES) or (attempt and best.cost > out_of_reach):
             break
         moves = min(1.5 * moves, _MOST_MOVES - spent)
     return best.plan()

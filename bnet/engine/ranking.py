@@ -8,11 +8,14 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnet.engine import dense
 from bnet.engine.algebra import MAX
 from bnet.engine.engine import Engine
-from bnet.engine.problem import Array, Evidence, Limits
+from bnet.engine.problem import Evidence, Limits
+
+Mask = NDArray[np.bool_]  # the states that a cell allows, end to end
 
 
 def ranked(engine: Engine, evidence: Evidence, limits: Limits) -> Iterator[tuple[Sequence[int], float]]:
@@ -25,14 +28,14 @@ def ranked(engine: Engine, evidence: Evidence, limits: Limits) -> Iterator[tuple
     starts = np.array(model.offsets[:-1])
     base = engine.tie_broken(engine.job("all", (), evidence, limits))
 
-    def confined(allowed: Array) -> dense.Job:
+    def confined(allowed: Mask) -> dense.Job:
         own = [(s, table * allowed[model.states_of(s[-1])]) for s, table in base.sources[: len(starts)]]
         return dense.Job(base.plan, own + base.sources[len(starts) :], base.states)
 
-    heap: list[tuple[float, int, int, Array, Sequence[int]]] = []
+    heap: list[tuple[float, int, int, Mask, Sequence[int]]] = []
     ticket = count()
 
-    def offer(allowed: Array, states: Sequence[int]) -> None:
+    def offer(allowed: Mask, states: Sequence[int]) -> None:
         weights = dense.state_totals(confined(allowed), model, MAX)[0]
         weights[starts + states] = -math.inf
         if weights[state := int(weights.argmax())] > -math.inf:
@@ -40,7 +43,7 @@ def ranked(engine: Engine, evidence: Evidence, limits: Limits) -> Iterator[tuple
 
     first, log_weight = engine.mpe(evidence, limits)
     yield first, log_weight
-    offer(np.ones(model.offsets[-1]), first)
+    offer(np.ones(model.offsets[-1], np.bool_), first)
     while heap:
         _, _, state, allowed, earlier = heapq.heappop(heap)
         with_state, without = allowed.copy(), allowed.copy()

@@ -20,8 +20,11 @@ class Witness:
         self._drawn: list[int] | None = None  # for each state, one bit for each draw that has it
         self._misses = 0
 
-    def proves(self, evidence: Evidence) -> bool:
-        """Return True if the evidence is possible. False proves nothing."""
+    def proves(self, evidence: Evidence, *, eager: bool = False) -> bool:
+        """Return True if the evidence is possible. False proves nothing.
+
+        Draws are made once a few questions have missed them or, if ``eager``, as soon as one does.
+        """
         for _, weights in evidence.factors:
             if not weights.all():
                 return False
@@ -35,12 +38,10 @@ class Witness:
         if all(self._is_reachable(v)[state] for v, state in evidence.states.items()):
             return True
         self._misses += 1
-        if (
-            self._misses == PATIENCE
-            and len(model.cards) <= MOST_PREPARED
-            and model.offsets[-1] <= _MOST_STATES
-        ):
+        affordable = len(model.cards) <= MOST_PREPARED and model.offsets[-1] <= _MOST_STATES
+        if self._drawn is None and affordable and (eager or self._misses >= PATIENCE):
             self._drawn = self._draw()
+            return self.proves(evidence)
         return False
 
     def _is_reachable(self, v: int) -> list[bool]:
@@ -53,5 +54,8 @@ class Witness:
     def _draw(self) -> list[int]:
         model = self._model
         draws = Sampler(model, None, _DRAWS, np.random.SeedSequence(0)).whole()
-        bits = (np.packbits(row == np.arange(card)[:, None], axis=1) for row, card in zip(draws, model.cards))
-        return [int.from_bytes(state.tobytes()) for states in bits for state in states]
+        return [
+            int.from_bytes(np.packbits(row == state).tobytes()) if count else 0
+            for row, card in zip(draws, model.cards)
+            for state, count in enumerate(np.bincount(row, minlength=card).tolist())
+        ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from bnet.errors import ImpossibleEvidence, ModelError
+from bnet.errors import ImpossibleEvidence, ModelError, TooLarge
 from bnet.model import display
 from bnet.model.evidence import Given, findings
 from bnet.model.factor import Factor, aligned, wrap
@@ -51,7 +52,10 @@ class BaseDistribution(Factor):
         return pending
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._of, (self.variables, self.array, self.log_evidence)
+        try:
+            return self._of, (self.variables, self.array, self.log_evidence)
+        except TooLarge as error:  # the answer was in reach although P(evidence) is not
+            return self._of, (self.variables, self.array, partial(_refuse, str(error)))
 
     def __repr__(self) -> str:
         return display.table_text(self._title(), self.variables, self.array)
@@ -135,3 +139,7 @@ class BaseDistribution(Factor):
         if method != "interval" and np.isinf(numbers).any():
             raise ModelError(f"{self.names[0]!r} may be infinite, so it has no {method}()")
         return numbers, self.array[possible]
+
+
+def _refuse(reason: str) -> float:
+    raise TooLarge(reason)

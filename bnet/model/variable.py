@@ -172,6 +172,8 @@ class Variable:
         return [i for i in np.flatnonzero(close).tolist() if not _other_integer(number, self.states[i])]
 
     def _nearest(self, value: object) -> str:
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            return " (leave out a variable that is not observed)"
         number = _spelling(value) if isinstance(value, State) else ""
         if self.is_numeric and not isinstance(number, str) and abs(number) <= 1e300:
             return f" (the nearest is {self.states[int(np.abs(self.numbers - number).argmin())]!r})"

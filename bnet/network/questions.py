@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Self
 
@@ -49,9 +48,7 @@ class Questions(Structure):
         self, event: Given, given: Given = None, *, max_memory: Limit = None, max_operations: Limit = None
     ) -> float:
         """Return P(event | given). The event takes any form that evidence does."""
-        return math.exp(
-            query.log_probability(self._codec, event, given, limits_of(max_memory, max_operations))
-        )
+        return query.probability(self._codec, event, given, limits_of(max_memory, max_operations))
 
     def log_probability(
         self, event: Given, given: Given = None, *, max_memory: Limit = None, max_operations: Limit = None

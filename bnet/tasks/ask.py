@@ -14,7 +14,7 @@ from bnet.model.factor import Factor
 from bnet.model.linear import Linear, parse_linear
 from bnet.model.notation import parse_question
 from bnet.tasks.codec import Codec
-from bnet.tasks.query import log_probability, query
+from bnet.tasks.query import probability, query
 
 
 def ask(codec: Codec, text: str, given: Given, limits: Limits) -> float:
@@ -24,7 +24,7 @@ def ask(codec: Codec, text: str, given: Given, limits: Limits) -> float:
         codec = Codec(intervened(codec.dag, question.interventions))
     known = codec.dag.findings([question.given, given])
     if question.kind == "p":
-        return math.exp(log_probability(codec, question.subject, known, limits))
+        return probability(codec, question.subject, known, limits)
     expression = parse_linear(question.subject, codec.dag.variables)
     if not expression.terms:
         raise ModelError(f"{text!r} names no variable; put a name that is a number in quotes")

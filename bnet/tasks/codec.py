@@ -17,6 +17,7 @@ from bnet.model.finding import Finding
 from bnet.model.variable import Variable, name_list, unknown_variable
 from bnet.tasks.conflict import explain_conflict
 
+_NO_LIMIT = 1e30  # stands for anything larger, infinity included
 _SINGLE = (str, int, float, np.generic)
 
 
@@ -108,6 +109,7 @@ def limits_of(max_memory: float | None, max_operations: float | None) -> Limits:
     if max_memory is None and max_operations is None:
         return DEFAULT_LIMITS
     for name, limit in (("max_memory", max_memory), ("max_operations", max_operations)):
-        if limit is not None and not (isinstance(limit, Real) and float(limit) > 0):
+        if limit is not None and not (isinstance(limit, Real) and min(limit, _NO_LIMIT) > 0):
             raise ModelError(f"{name} must be a positive number, not {limit!r}")
-    return Limits(max_memory or DEFAULT_LIMITS.memory, max_operations or DEFAULT_LIMITS.operations)
+    memory, operations = max_memory or DEFAULT_LIMITS.memory, max_operations or DEFAULT_LIMITS.operations
+    return Limits(min(memory, _NO_LIMIT), min(operations, _NO_LIMIT))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from itertools import islice
@@ -79,7 +80,7 @@ def explanations(codec: Codec, k: int, given: Given, limits: Limits) -> list[Exp
         raise ModelError(f"the number of explanations must be a whole number above 0, not {k!r}")
     evidence = codec.evidence(given)
     try:
-        found = list(islice(ranked(codec.engine, evidence, limits), k))
+        found = list(islice(ranked(codec.engine, evidence, limits), min(k, sys.maxsize)))
     except ImpossibleEvidence:
         raise codec.impossible(given, limits) from None
     log_evidence = cache(partial(codec.engine.log_evidence, evidence, limits))

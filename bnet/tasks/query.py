@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterable
 
 from bnet.engine.problem import Limits
-from bnet.errors import ImpossibleEvidence
+from bnet.errors import ImpossibleEvidence, ModelError, TooLarge
 from bnet.model.evidence import Given
+from bnet.model.factor import MAX_AXES
 from bnet.tasks.codec import Codec
 from bnet.tasks.results import Distribution, Marginals, PlanSummary
 
@@ -15,6 +16,8 @@ from bnet.tasks.results import Distribution, Marginals, PlanSummary
 def query(codec: Codec, names: str | Iterable[str], given: Given, limits: Limits) -> Distribution:
     """Return the joint posterior of the named variables."""
     targets = codec.targets(names)
+    if len(targets) > MAX_AXES:
+        raise TooLarge(f"a joint distribution may have {MAX_AXES} variables, not {len(targets)}")
     try:
         table, log_evidence = codec.engine.joint(targets, codec.evidence(given), limits)
     except ImpossibleEvidence:
@@ -29,6 +32,16 @@ def marginals(codec: Codec, given: Given, limits: Limits) -> Marginals:
     except ImpossibleEvidence:
         raise codec.impossible(given, limits) from None
     return Marginals(codec.layout, flat, log_evidence)
+
+
+def probability(codec: Codec, event: Given, given: Given, limits: Limits) -> float:
+    """Return P(event | given) or, for an event of weights, their expectation."""
+    try:
+        return math.exp(log_probability(codec, event, given, limits))
+    except OverflowError:
+        raise ModelError(
+            "the event's weights multiply past the largest number; use log_probability"
+        ) from None
 
 
 def log_probability(codec: Codec, event: Given, given: Given, limits: Limits) -> float:

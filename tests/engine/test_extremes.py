@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 import tracemalloc
 
 import networkx as nx
@@ -158,6 +159,7 @@ def test_compiled_plans_are_near_the_proved_optima(name, best_known):
 def test_annealed_plans_give_the_same_answers(monkeypatch):
     expected = grid(6, 3).query(["0,5", "5,0"], {"5,5": 1}).array
     monkeypatch.setattr(planner, "_ANNEALING_PAYS", 0)
+    monkeypatch.setattr(planner, "_LEAST_ANNEALED", 0)
     monkeypatch.setattr(planner, "_CELLS_PER_MOVE", 0.01)
     np.testing.assert_allclose(grid(6, 3).query(["0,5", "5,0"], {"5,5": 1}).array, expected, rtol=1e-12)
 
@@ -203,3 +205,20 @@ def test_new_questions_agree_with_marginals():
         np.testing.assert_allclose(answer.array, expected.array, rtol=1e-11)
         assert answer.log_evidence == pytest.approx(expected.log_evidence)
     assert impossible > 5
+
+
+def test_a_memory_limit_sends_the_planner_looking_for_a_better_tree():
+    """The greedy plan takes 121 MB, and sliced to fit it passes the limit on operations."""
+    plan = grid(16, 2).plan(given={"15,15": 0}, max_memory=60e6)
+    assert plan.peak_bytes <= 60e6 and plan.operations < 1e8
+
+
+def test_an_answer_in_reach_does_not_wait_on_evidence_that_is_not():
+    net = grid(6, 3).with_table("5,5", [[1, 0, 0]] + [[0.2, 0.3, 0.5]] * 8)
+    given = {"5,5": 1, "0,1": 0, "1,0": 2}
+    answer = net.query("0,0", given, max_operations=100)
+    np.testing.assert_allclose(answer.array, net.marginals(given)["0,0"].array)
+    copy = pickle.loads(pickle.dumps(answer))
+    assert copy == answer
+    with pytest.raises(bnet.TooLarge):
+        _ = copy.log_evidence
