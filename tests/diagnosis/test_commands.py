@@ -64,7 +64,7 @@ def test_explain_as_json():
     [
         (["tcp"], "1. probability 0.970\n     L=False  A=False"),
         (["tcp", "-g", "R"], "L=True: probability 0.836, from 0.020 before the evidence"),
-        (["tcp", "-g", "R", "-t", "A", "-k", 0], "A=False: probability 0.836"),
+        (["tcp", "-g", "R", "-t", "A", "-k", 0], "A=True: probability 0.164"),
         (["tcp", "-g", "L"], "R=True: probability 1, from 0.024"),
         (["tcp", "-g", "L, not A, D, not T, R"], "nothing to explain"),
         (["height", "-g", "taller"], "taller  +"),

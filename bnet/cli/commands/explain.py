@@ -46,7 +46,7 @@ def explain(
             "--target",
             "-t",
             metavar="HYPOTHESIS",
-            help="X=STATE, or X for its most probable state. Repeatable. "
+            help="X=STATE, or X for true or else its most probable state. Repeatable. "
             "By default, the root cause that the evidence raised most.",
         ),
     ] = None,
@@ -87,7 +87,7 @@ def explain(
 
 
 def _hypothesis(network: Network, text: str, findings: list[Finding], limits: Limits) -> Finding:
-    if text in network.variables:
+    if text in network.variables and network.variables[text].true_index is None:
         variable = network.variables[text]
         return observed(variable, variable.index(network.query(text, findings, **limits).mode()))
     found = network._dag.findings(text)
