@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bnet.engine.compiled.program import Program
 
 _COMPILE_SECONDS = 1.5
+_SEED = 2.0**400  # keeps the backward pass clear of underflow; each posterior is normalised anyway
 _PREPAID_PATTERNS = 8
 _QUICK = 2e-5  # seconds; no dense query is quicker
 _MOST_FOR_QUERIES = 300  # variables; with more, a pruned dense query beats a run of the whole network
@@ -130,7 +131,7 @@ class Cases:
         from bnet.engine.compiled.circuit import derived
         from bnet.engine.compiled.program import Program
 
-        circuit = derived(self._model, base, hard, soft, targets)
+        circuit = derived(self._model, base, hard, soft, targets, _SEED)
         return Program(circuit, [self._model.cards[v] for v in targets])
 
 

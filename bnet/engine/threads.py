@@ -12,9 +12,9 @@ from bnet.progress import track
 
 T = TypeVar("T")
 
-_CHUNK_SECONDS = 0.05  # short enough for Ctrl-C, which a kernel does not see
+_CHUNK_SECONDS = 0.005  # short, so that the threads end together, and a kernel does not hold up Ctrl-C
 _CHUNK_CELLS = 1 << 18  # a chunk's inputs and outputs stay in cache
-_LEAST_ROWS = 64
+_LEAST_ROWS = 32
 
 
 def cores() -> int:

@@ -112,13 +112,19 @@ def flattened(
 
 
 def derived(
-    model: Model, base: Circuit, hard: Collection[int], soft: Collection[int], targets: Sequence[int]
+    model: Model,
+    base: Circuit,
+    hard: Collection[int],
+    soft: Collection[int],
+    targets: Sequence[int],
+    seed: float = 1.0,
 ) -> Circuit:
     """Return the forward and backward passes as one circuit, for evidence on ``hard`` and ``soft`` alone.
 
     Other variables' indicators are one, so whatever no evidence reaches is worked out here, once. The
     outputs after P(evidence) are the derivatives by the parameters, then the targets' states up to a
-    constant for each target. A variable in ``hard`` must be observed in every run.
+    constant for each target. A variable in ``hard`` must be observed in every run. The derivatives
+    are multiplied by ``seed``.
     """
     first = FIRST_INPUT + base.n_parameters
     indicators = _laid_out(model, [v for v in base.indicators if v in hard or v in soft], first)
@@ -137,9 +143,12 @@ def derived(
     # An observed target's gradient stays at one, which leaves its indicators as its answer.
     gradient = np.full(n_nodes, ONE, np.int32)
     root = int(base.outputs[0])
+    table = new_table(most_nodes)
+    if wanted.any():
+        gradient[root] = constant(store.values, store.ends, store.counts, table, seed)
     _differentiate(
         *store,
-        new_table(most_nodes),
+        table,
         *base.store[:3],
         FIRST_INPUT + base.n_inputs,
         root,

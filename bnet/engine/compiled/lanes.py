@@ -18,6 +18,7 @@ from bnet.engine.compiled.program import Program
 from bnet.engine.compiled.store import FIRST_INPUT, LOW, Nodes, Words
 from bnet.engine.compiled.vectors import LANES, indicator, lane_sum, load, multiply_add, splat, store
 from bnet.engine.problem import Array, Evidence
+from bnet.engine.threads import cores
 
 FLOOR = 1e-250  # lower than for one case, since rows of hundreds of findings are common
 
@@ -49,7 +50,8 @@ class Lanes:
         spans = [(places[nodes.start], len(nodes)) for nodes in map(circuit.indicators.__getitem__, columns)]
         self._spans = np.array(spans, np.int32).reshape(-1, 2)
         self.work_bytes = 8 * LANES * max(1, self._n_slots)
-        self.n_bytes = 16 * len(terms) + 28 * len(ends)
+        self._spare: list[Array] = []  # kept, since fresh pages cost as much as a large circuit's run
+        self.n_bytes = 16 * len(terms) + 28 * len(ends) + cores() * self.work_bytes
         self.seconds = _TERM_SECONDS * (len(terms) + len(ends))
 
     @cached_property
@@ -88,7 +90,10 @@ class Lanes:
         padded = np.empty((len(codes), -(-n_rows // LANES) * LANES), np.int32)
         padded[:, :n_rows], padded[:, n_rows:] = codes, -1
         out, totals = np.empty((sum(self._cards), padded.shape[1])), np.empty(padded.shape[1])
-        slots = np.empty(self._n_slots * LANES + 8)
+        try:
+            slots = self._spare.pop()
+        except IndexError:
+            slots = np.empty(self._n_slots * LANES + 8)
         aligned = slots[-slots.ctypes.data // 8 % 8 :]  # a vector that straddles cache lines loads slowly
         _run(
             self._nodes,
@@ -103,6 +108,7 @@ class Lanes:
             out,
             totals,
         )
+        self._spare.append(slots)
         return out[:, :n_rows], totals[:n_rows]
 
     def _evidence(self, codes: NDArray[Any], row: int) -> Evidence:
