@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache, reduce
-from math import prod
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bnet.engine.problem import Scope
 
 Values = NDArray[Any]
 
-_TINY_MATRICES = 128  # multiplications in each product of a batch, under which calling BLAS costs more
+_TINY_MATRICES = 32  # multiplications in each product of a batch, under which calling BLAS costs more
 _BROADCAST = 1 << 17  # cells up to which a product is built whole rather than loading numba for it
 
 
@@ -52,39 +52,66 @@ class Algebra:
         """Multiply two tables of any size and sum down to ``keep``, without building their product."""
         if a.size < b.size:
             a, a_scope, b, b_scope = b, b_scope, a, a_scope
-        in_a, in_b, kept = set(a_scope), set(b_scope), set(keep)
-        if not in_a <= in_b | kept:
-            narrower = tuple([v for v in a_scope if v in in_b or v in kept])
-            return self.contract(self.total(a, a_scope, narrower), narrower, b, b_scope, keep)
-        if not in_b <= in_a | kept:
-            narrower = tuple([v for v in b_scope if v in in_a or v in kept])
-            return self.contract(a, a_scope, self.total(b, b_scope, narrower), narrower, keep)
         # Axes stay in the order they have in memory, so that reshaping copies long runs or nothing.
-        a_order, b_order = _memory_order(a, a_scope), _memory_order(b, b_scope)
-        batch = [v for v in a_order if v in in_b and v in kept]
-        inner = [v for v in a_order if v not in kept]
-        rows = [v for v in a_order if v not in in_b]
-        columns = [v for v in b_order if v not in in_a]
-        card = dict(zip(a_scope + b_scope, a.shape + b.shape)).__getitem__
-        n_batch, n_rows, n_inner, n_columns = (
-            prod(map(card, axes)) for axes in (batch, rows, inner, columns)
-        )
+        batch, rows, inner, columns = _Group(), _Group(), _Group(), _Group()
+        last = inner
+        for _, axis, v, card in sorted(zip(a.strides, count(), a_scope, a.shape), reverse=True):
+            if v in b_scope:
+                last = batch if v in keep else inner
+                last.in_b.append(b_scope.index(v))
+            elif v in keep:
+                last = rows
+            else:
+                narrower = tuple([v for v in a_scope if v in b_scope or v in keep])
+                return self.contract(self.total(a, a_scope, narrower), narrower, b, b_scope, keep)
+            last.in_a.append(axis)
+            last.add(v, card)
+        for _, axis, v, card in sorted(zip(b.strides, count(), b_scope, b.shape), reverse=True):
+            if v not in a_scope:
+                if v not in keep:
+                    narrower = tuple([v for v in b_scope if v in a_scope or v in keep])
+                    return self.contract(a, a_scope, self.total(b, b_scope, narrower), narrower, keep)
+                columns.in_b.append(axis)
+                columns.add(v, card)
 
-        def arranged(table: Values, scope: Scope, *groups: list[int]) -> Values:
-            axes = [scope.index(v) for group in groups for v in group]
-            return table.transpose(axes).reshape([prod(map(card, group)) for group in groups])
-
-        if self is REAL and n_rows * n_inner * n_columns < min(_TINY_MATRICES, 4 * n_batch):
-            operands = arranged(a, a_scope, rows, inner, batch), arranged(b, b_scope, inner, columns, batch)
-            product, axes = np.einsum("ikb,kjb->ijb", *operands, order="C"), rows + columns + batch
-        elif a_order and a_order[-1] in rows:
-            operands = arranged(b, b_scope, batch, columns, inner), arranged(a, a_scope, batch, inner, rows)
-            product, axes = self.matmul(*operands), batch + columns + rows
+        if self is REAL and rows.size * inner.size * columns.size < min(_TINY_MATRICES, 4 * batch.size):
+            operands = _of_a(a, rows, inner, batch), _of_b(b, inner, columns, batch)
+            product, (x, y, z) = np.einsum("ikb,kjb->ijb", *operands, order="C"), (rows, columns, batch)
+        elif last is rows:
+            operands = _of_b(b, batch, columns, inner), _of_a(a, batch, inner, rows)
+            product, (x, y, z) = self.matmul(*operands), (batch, columns, rows)
         else:
-            operands = arranged(a, a_scope, batch, rows, inner), arranged(b, b_scope, batch, inner, columns)
-            product, axes = self.matmul(*operands), batch + rows + columns
-        result: Values = product.reshape(list(map(card, axes))).transpose([axes.index(v) for v in keep])
+            operands = _of_a(a, batch, rows, inner), _of_b(b, batch, inner, columns)
+            product, (x, y, z) = self.matmul(*operands), (batch, rows, columns)
+        axes = list(map((x.variables + y.variables + z.variables).index, keep))
+        result: Values = product.reshape(x.shape + y.shape + z.shape).transpose(axes)
         return result
+
+
+class _Group:
+    """The variables that make up one axis of a matrix product, with their axes in its two operands."""
+
+    __slots__ = ("in_a", "in_b", "shape", "size", "variables")
+
+    def __init__(self) -> None:
+        self.variables: list[int] = []
+        self.shape: list[int] = []
+        self.in_a: list[int] = []
+        self.in_b: list[int] = []
+        self.size = 1
+
+    def add(self, v: int, card: int) -> None:
+        self.variables.append(v)
+        self.shape.append(card)
+        self.size *= card
+
+
+def _of_a(table: Values, x: _Group, y: _Group, z: _Group) -> Values:
+    return table.transpose(x.in_a + y.in_a + z.in_a).reshape(x.size, y.size, z.size)
+
+
+def _of_b(table: Values, x: _Group, y: _Group, z: _Group) -> Values:
+    return table.transpose(x.in_b + y.in_b + z.in_b).reshape(x.size, y.size, z.size)
 
 
 class _Logarithms(Algebra):
@@ -126,10 +153,6 @@ class _Logarithms(Algebra):
 REAL = Algebra()
 LOG = _Logarithms(np.logaddexp)
 MAX = _Logarithms(np.maximum)
-
-
-def _memory_order(table: Values, scope: Scope) -> list[int]:
-    return [v for _, v in sorted(zip(table.strides, scope), reverse=True)]
 
 
 @lru_cache(maxsize=4096)

@@ -28,6 +28,7 @@ PLENTY = 1e-15  # and above this, every posterior that a double can hold does
 
 _LEAST_EXPONENT = -300
 _ALL = slice(None)
+_EVERY_AXIS = (_ALL,) * 64
 
 
 class Gradients(NamedTuple):
@@ -65,7 +66,7 @@ class Job:
         """Run one part forward; see `passes.forward`."""
         get = states.get
         leaves = [
-            table if len(scope) == len(left) else table[tuple([get(v, _ALL) for v in scope])]
+            table if len(scope) == len(left) else table[tuple(map(get, scope, _EVERY_AXIS))]
             for (scope, table), left in zip(self.sources, self.plan.scopes)
         ]
         if algebra is not REAL:

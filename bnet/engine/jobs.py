@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from bnet.engine import dense, planner, prune
@@ -62,11 +63,11 @@ class Jobs:
         """Bind a recipe to evidence of the pattern that it was made for."""
         scopes, tables = self._model.scopes, self._model.tables
         sources = [(scopes[v], tables[v]) for v in recipe.variables]
-        sources += [evidence.factors[position] for position in recipe.factors]
+        sources += map(evidence.factors.__getitem__, recipe.factors)
         return dense.Job(recipe.plan, sources, evidence.states)
 
     def _planned(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
-        model, observed = self._model, evidence.states.keys()
+        model, observed = self._model, set(evidence.states)
         variables: Sequence[int]
         factors: Sequence[int] = range(len(evidence.factors))
         if kind == "posterior":
@@ -75,8 +76,12 @@ class Jobs:
             variables = range(len(model.cards))
         else:
             variables = sorted(prune.relevant(model, targets, evidence))
-        scopes = [model.scopes[v] for v in variables] + [evidence.factors[i][0] for i in factors]
-        leaves = [s if observed.isdisjoint(s) else tuple([v for v in s if v not in observed]) for s in scopes]
+        leaves = list(map(model.scopes.__getitem__, variables))
+        for position in factors:
+            leaves.append(evidence.factors[position][0])
+        for leaf, scope in enumerate(leaves):
+            if not observed.isdisjoint(scope):
+                leaves[leaf] = tuple(filterfalse(observed.__contains__, scope))
         backward = kind not in ("joint", "posterior")
         if not backward and limits is DEFAULT_LIMITS and (quick := self._quick_plan(leaves, targets)):
             plan = fitted(quick, limits, backward)

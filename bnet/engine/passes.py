@@ -19,17 +19,16 @@ def forward(plan: Plan, leaves: list[Any], algebra: Algebra, *, keep: bool, best
 
     With ``best``, the tables become logs at ``plan.first_max``, and the steps from there on maximise.
     """
-    tables, scopes = leaves, plan.scopes
+    tables, scopes, at = leaves, plan.scopes, leaves.__getitem__
     switch = plan.n_leaves + plan.first_max if best else -1
     steps = track(plan.steps, "Eliminating", len(plan.steps)) if plan.cells > _LONG else plan.steps
     for inputs, _, subscripts in steps:
         if len(tables) == switch:
             if algebra is REAL:
-                for table in {t for later, _, _ in plan.steps[plan.first_max :] for t in later if t < switch}:
-                    tables[table] = MAX.lift(tables[table])
+                tables[:] = [table if table is None else MAX.lift(table) for table in tables]
             algebra = MAX
         if subscripts is not None:
-            result = algebra.einsum(subscripts[:-1], subscripts[-1], [tables[table] for table in inputs])
+            result = algebra.einsum(subscripts[:-1], subscripts[-1], list(map(at, inputs)))
         elif len(inputs) == 1:
             result = algebra.total(tables[inputs[0]], scopes[inputs[0]], scopes[len(tables)])
         else:

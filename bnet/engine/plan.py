@@ -15,7 +15,7 @@ Step = tuple[Sequence[int], int, list[str] | None]
 
 STEP_COST = 3000  # what calling NumPy for one step costs, in operations
 
-_SMALL = 16_000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
+_SMALL = 30_000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
 
 
 def is_small(cells: int, n_inputs: int) -> bool:
@@ -100,21 +100,25 @@ class Plan:
     def add(self, inputs: Sequence[int], union: Collection[int], cells: int, scope: Scope) -> int:
         """Append a step whose inputs span ``union``, and return the number of its result."""
         scopes = self.scopes
+        scopes.append(scope)
         subscripts = None
         if cells * len(inputs) <= _SMALL or len(inputs) > 2:
-            letter = dict(zip(union, ascii_letters)).__getitem__
-            subscripts = ["".join(map(letter, scopes[table])) for table in inputs]
-            subscripts.append("".join(map(letter, scope)))
+            letters = dict(zip(union, ascii_letters))
+            subscripts = []
+            for table in (*inputs, -1):
+                word = ""
+                for v in scopes[table]:
+                    word += letters[v]
+                subscripts.append(word)
         self.steps.append((inputs, cells, subscripts))
         self.unions.append(union)
         self.cells += cells
-        scopes.append(scope)
         return len(scopes) - 1
 
     def span(self, inputs: Iterable[int]) -> tuple[set[int], int]:
         """Return the variables of some tables, and the cells of their product."""
-        union = {v for table in inputs for v in self.scopes[table]}
-        return union, prod([self.cards[v] for v in union])
+        union: set[int] = set().union(*map(self.scopes.__getitem__, inputs))
+        return union, prod(map(self.cards.__getitem__, union))
 
     def without(self, variables: Collection[int]) -> Plan:
         """Return the same steps on tables from which ``variables`` have been sliced away."""

@@ -20,7 +20,8 @@ from bnet.progress import track
 _MERGE = 1500  # cells times inputs, up to which one call of einsum is quicker than two
 _MERGE_BOTH_WAYS = 300  # lower, since a backward pass goes through a step once for each input
 _SEARCH_PAYS = 15_000  # cells in a step, for each variable, from which a search saves more than it costs
-_FILL_PAYS = 6000  # cells in all, for each table, from which ordering by fill does
+_BOTH_WAYS = 4  # the time of both passes, in forward passes
+_FILL_PAYS = 24_000  # cells in all, for each table, from which ordering by fill does
 _ANNEALING_PAYS = 2 * 10**8  # cells, from which annealing saves more than loading numba costs
 _CELLS_PER_MOVE = 40  # a move takes about as long as this many cells do
 _FIRST_MOVES = 1500  # for each leaf
@@ -50,7 +51,7 @@ def search(
     ``backward`` is whether there will be a second pass, and ``rival`` a plan already in hand. Raise TooLarge
     if none is found within the limits.
     """
-    plan = _greedy_plan(model, leaves, keep, late, _MERGE_BOTH_WAYS if backward else _MERGE)
+    plan = _greedy_plan(model, leaves, keep, late, backward=backward, merged=True)
     if rival is not None and rival.cells < plan.cells:
         plan = rival
     if late or plan.cells < _LEAST_ANNEALED:
@@ -76,7 +77,7 @@ def search(
 
 def usual_ranks(model: Model) -> list[int]:
     """Return each variable's place in one order for the whole network, for `by_rank`."""
-    order = greedy(model.scopes, model.cards, (), by_fill=True) or model.order
+    order = greedy(model.scopes, model.cards, ()) or model.order
     ranks = [0] * len(order)
     for rank, v in enumerate(depth_first(model.scopes, order) if order is not model.order else order):
         ranks[v] = rank
@@ -129,9 +130,16 @@ def _annealed(
 
 
 def _greedy_plan(
-    model: Model, leaves: Sequence[Scope], keep: Scope, late: Collection[int] = (), merge: int = 0
+    model: Model,
+    leaves: Sequence[Scope],
+    keep: Scope,
+    late: Collection[int] = (),
+    *,
+    backward: bool = True,
+    merged: bool = False,
 ) -> Plan:
     cards = model.cards
+    merge = merged * (_MERGE_BOTH_WAYS if backward else _MERGE)
 
     def planned(order: list[int] | None) -> Plan | None:
         return (
@@ -139,7 +147,7 @@ def _greedy_plan(
         )
 
     plan = planned(greedy(leaves, cards, keep, late))
-    if plan is not None and plan.cells <= _FILL_PAYS * len(leaves):
+    if plan is not None and plan.cells * (_BOTH_WAYS if backward else 1) <= _FILL_PAYS * len(leaves):
         return plan
     # Sweeping from roots to leaves suits time series and grids, where greedy orders start many fronts.
     sweep = sorted({v for scope in leaves for v in scope}.difference(keep), key=model.ranks.__getitem__)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from bnet.engine.problem import Evidence, Model
+from bnet.engine.problem import Evidence, Model, Scope
 
 
 def ancestors(model: Model, variables: Iterable[int]) -> set[int]:
@@ -44,16 +45,16 @@ def requisite(model: Model, targets: Sequence[int], evidence: Evidence) -> tuple
     seen = {*targets, *evidence.states}
     queue = list(targets)
     for v in queue:
-        reached: list[int] = []
-        for table in unvisited.intersection(mentions[v]):
-            unvisited.remove(table)
-            tables.append(table)
-            reached += scopes[table]
+        reached = unvisited.intersection(mentions[v])
+        unvisited -= reached
+        tables += reached
+        found: Iterable[Scope] = map(scopes.__getitem__, reached)
         if v in factors_of:
             factors.update(factors_of[v])
-            reached += [u for position in factors_of[v] for u in evidence.factors[position][0]]
-        for u in reached:
-            if u not in seen:
-                seen.add(u)
-                queue.append(u)
+            found = chain(found, [evidence.factors[position][0] for position in factors_of[v]])
+        for scope in found:
+            for u in scope:
+                if u not in seen:
+                    seen.add(u)
+                    queue.append(u)
     return tables, sorted(factors)

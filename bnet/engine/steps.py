@@ -37,36 +37,42 @@ def from_order(
     first_late = last - n_late if n_late else -1
     rank = dict.fromkeys(keep, last)
     rank.update(zip(order, count()))
-    rank_of = rank.__getitem__
     buckets: list[list[int]] = [[] for _ in range(last + 1)]
     for table, scope in enumerate(scopes):
-        buckets[min(map(rank_of, scope)) if scope else last].append(table)
+        first = last
+        for v in scope:
+            if rank[v] < first:
+                first = rank[v]
+        buckets[first].append(table)
     # The step being gathered.
     inputs: list[int] = []
     union: list[int] = []
     cells = 1
+    # Plain loops, since in Python 3.11 a comprehension is a call, and calls are most of a small query.
     for position, bucket in enumerate(buckets):
         if inputs:
-            known, grown = len(union), cells
-            for table in bucket:
-                for v in scopes[table]:
-                    if v not in union:
-                        union.append(v)
-                        grown *= cards[v]
-                if grown > merge:
-                    break
-            n = len(inputs) + len(bucket)
-            fits = not bucket or (grown * n <= merge and n <= _MOST_INPUTS)
-            joined = position == last or order[position] in union[:known]
-            if fits and joined and position != first_late:
-                inputs += bucket
-                cells = grown
-                continue
-            del union[known:]
-            scope = tuple([v for v in union if rank[v] >= position])
-            buckets[min(map(rank_of, scope)) if scope else last].append(
-                _added(plan, inputs, union, cells, scope)
-            )
+            if position != first_late and (position == last or order[position] in union):
+                if not bucket:
+                    continue
+                n = len(inputs) + len(bucket)
+                if cells * n <= merge and n <= _MOST_INPUTS:
+                    wider, grown = union.copy(), cells
+                    for table in bucket:
+                        for v in scopes[table]:
+                            if v not in wider:
+                                wider.append(v)
+                                grown *= cards[v]
+                    if grown * n <= merge:
+                        inputs += bucket
+                        union, cells = wider, grown
+                        continue
+            left, following = [], last
+            for v in union:
+                if (its_rank := rank[v]) >= position:
+                    left.append(v)
+                    if its_rank < following:
+                        following = its_rank
+            buckets[following].append(_added(plan, inputs, union, cells, tuple(left)))
         if position == first_late:
             plan.first_max = len(plan.steps)
         inputs, union, cells = bucket, [], 1

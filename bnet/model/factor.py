@@ -118,7 +118,7 @@ def wrap(variables: Iterable[Variable], array: Any) -> Factor:
     factor = Factor.__new__(Factor)
     factor.variables = tuple(variables)
     factor.array = np.asarray(array, dtype=np.float64)
-    factor.array.setflags(write=False)
+    factor.array.setflags(False)  # type: ignore[call-arg]  # by keyword it takes three times as long
     return factor
 
 

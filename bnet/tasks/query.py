@@ -22,7 +22,7 @@ def query(codec: Codec, names: str | Iterable[str], given: Given, limits: Limits
         table, log_evidence = codec.engine.joint(targets, codec.evidence(given), limits)
     except ImpossibleEvidence:
         raise codec.impossible(given, limits) from None
-    return Distribution._of(tuple([codec.variables[v] for v in targets]), table, log_evidence)
+    return Distribution._of(tuple(map(codec.variables.__getitem__, targets)), table, log_evidence)
 
 
 def marginals(codec: Codec, given: Given, limits: Limits) -> Marginals:
