@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from itertools import count
@@ -15,6 +16,7 @@ from bnet.engine.problem import Scope
 Values = NDArray[Any]
 
 _TINY_MATRICES = 32  # multiplications in each product of a batch, under which calling BLAS costs more
+_einsum = inspect.unwrap(np.einsum)  # skips the search for array subclasses, a fifth of a small call
 _BROADCAST = 1 << 17  # cells up to which a product is built whole rather than loading numba for it
 
 
@@ -32,7 +34,7 @@ class Algebra:
 
     def einsum(self, subscripts: Sequence[str], output: str, tables: Sequence[Values]) -> Values:
         """Multiply small tables and sum down to ``output``."""
-        result: Values = np.einsum(f"{','.join(subscripts)}->{output}", *tables)
+        result: Values = _einsum(f"{','.join(subscripts)}->{output}", *tables)
         return result
 
     def matmul(self, a: Values, b: Values) -> Values:

@@ -72,9 +72,15 @@ def greedy(
             for u in around:
                 theirs = neighbours[u]
                 theirs.remove(v)
+                known = len(theirs)
                 theirs |= around
-            for u in changed:
-                if u in scores and (value := score(u)) != scores[u]:
+                if not by_fill and u in scores:
+                    # Most often nothing new joins, and the table only loses an axis.
+                    shrunk = len(theirs) == known and scores[u] < HOPELESS
+                    scores[u] = value = scores[u] // cards[v] if shrunk else size(u)
+                    heappush(heap, (value, u))
+            for u in changed if by_fill else ():
+                if u in scores and (value := fill(u)) != scores[u]:
                     scores[u] = value
                     heappush(heap, (value, u))
     return order

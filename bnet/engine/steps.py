@@ -142,20 +142,19 @@ def _paired_down(plan: Plan, inputs: list[int]) -> list[int]:
     if len(inputs) <= 2:
         return inputs
     card = plan.cards.__getitem__
-    spans = {table: set(plan.scopes[table]) for table in inputs}
+    sized = sorted([(prod(map(card, plan.scopes[table])), table) for table in inputs])
     # The smallest tables go into one call, as long as their product stays no larger than they are, or tiny.
-    sized = sorted([(prod(map(card, span)), table) for table, span in spans.items()])
     union: set[int] = set()
-    n = 0
+    n = n_cells = 0
     for size, table in sized[:-1]:
-        cells = prod(map(card, wider := union | spans[table]))
+        cells = prod(map(card, wider := union.union(plan.scopes[table])))
         if cells > max(size, _TINY) or not is_small(cells, n + 1):
             break
-        union, n = wider, n + 1
+        union, n, n_cells = wider, n + 1, cells
+    inputs = [table for _, table in sized]
     if n > 1:
-        first = [table for _, table in sized[:n]]
-        spans = {table: spans[table] for _, table in sized[n:]} | {multiplied(first): union}
-    while len(spans) > 2:
-        a, b = min(combinations(spans, 2), key=lambda pair: prod(map(card, spans[pair[0]] | spans[pair[1]])))
-        spans[multiplied((a, b))] = spans.pop(a) | spans.pop(b)
-    return list(spans)
+        inputs[:n] = [plan.add(inputs[:n], union, n_cells, tuple(union))]
+    while len(inputs) > 2:
+        pair = min(combinations(inputs, 2), key=lambda pair: plan.span(pair)[1])
+        inputs = [table for table in inputs if table not in pair] + [multiplied(pair)]
+    return inputs
