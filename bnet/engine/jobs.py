@@ -19,6 +19,8 @@ from bnet.errors import TooLarge
 # best: the maximum over the targets of the sum over the rest.
 Kind = Literal["joint", "posterior", "ancestral", "all", "best"]
 
+_HEAVY_TABLE = 80  # mean cells
+_FEW_TABLES = 100
 _CACHED_TABLES = 40_000  # some 15 MB
 
 
@@ -39,6 +41,7 @@ class Jobs:
         self._tuned: Plan | None = None
         self._ranks: list[int] | None = None
         self._queries = 0
+        self._heavy = sum([table.size for table in model.tables]) > _HEAVY_TABLE * len(model.tables)
 
     def tune(self) -> None:
         """Search hard for a plan over the whole network, which questions about all of it then start from."""
@@ -93,6 +96,8 @@ class Jobs:
         return Recipe(plan, variables, factors)
 
     def _quick_plan(self, leaves: list[Scope], targets: Scope) -> Plan | None:
+        if self._heavy and len(leaves) <= _FEW_TABLES:
+            return None  # a search over a few large tables saves more than it costs
         if self._ranks is None:
             self._queries += 1
             if self._queries <= PATIENCE or len(self._model.cards) > MOST_PREPARED:

@@ -20,7 +20,8 @@ _SMALL = 30_000  # cells times inputs, up to which one einsum call beats arrangi
 
 def is_small(cells: int, n_inputs: int) -> bool:
     """Return whether a step is best done in one call of einsum."""
-    return cells * n_inputs <= _SMALL
+    # Three tables would need two products, so einsum holds its own for longer.
+    return cells * (6 if n_inputs <= 2 else n_inputs) <= _SMALL
 
 
 class Plan:
@@ -102,7 +103,7 @@ class Plan:
         scopes = self.scopes
         scopes.append(scope)
         subscripts = None
-        if cells * len(inputs) <= _SMALL or len(inputs) > 2:
+        if len(inputs) > 2 or is_small(cells, 2):
             letters = dict(zip(union, ascii_letters))
             subscripts = []
             for table in (*inputs, -1):

@@ -12,7 +12,7 @@ from bnet.engine.plan import Plan, is_small
 from bnet.engine.problem import Scope
 
 _MOST_INPUTS = 16
-_TINY = 512
+_TINY = 4096
 _MOST_PAIRED = 10  # the best pair is sought only among this many tables
 
 
