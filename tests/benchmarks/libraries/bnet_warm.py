@@ -9,6 +9,7 @@ import bnet
 from tests.benchmarks.libraries.bnet_cold import all_marginals
 
 SCORED_ROWS = 100_000
+LEAST_SCORED_ROWS = 2000  # fewer would time a small job, for which no circuit is built
 SAMPLED_ROWS = 1_000_000
 MOST_CELLS = 8_000_000  # in a generated frame, so that making it does not outlast the benchmark
 
@@ -49,7 +50,7 @@ def score(work, watch):
     checked_rows = max(8, work.em_rows)
     for row in watch.timed(predict, make(checked_rows, 0))[1].to_numpy():
         watch.keep([row])
-    watch.per_row(predict, make, checked_rows, _most_rows(work))
+    watch.per_row(predict, make, LEAST_SCORED_ROWS, _most_rows(work))
 
 
 def em(work, watch):
