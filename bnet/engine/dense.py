@@ -89,7 +89,7 @@ class Job:
 def joint(job: Job) -> tuple[Array, float]:
     """Return the normalised last table and the log of its total, which is -inf for impossible evidence."""
     table = job.total(REAL)
-    total = float(np.add.reduce(table, None))
+    total: float = sum(table.tolist()) if table.ndim == 1 and len(table) < 32 else float(table.sum())
     # Under a small total, an entry that is zero or nearly so may have underflowed.
     if total > PLENTY or (total > FLOOR and table.min() > 1e-290) or not job.can_underflow():
         return (table / total, math.log(total)) if total else (table, -math.inf)

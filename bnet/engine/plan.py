@@ -15,7 +15,7 @@ Step = tuple[Sequence[int], int, list[str] | None]
 
 STEP_COST = 3000  # what calling NumPy for one step costs, in operations
 
-_SMALL = 30_000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
+_SMALL = 45_000  # cells times inputs, up to which one einsum call beats arranging tables for matmul
 
 
 def is_small(cells: int, n_inputs: int) -> bool:

@@ -90,6 +90,14 @@ class Model:
         return mentions
 
     @cached_property
+    def lineages(self) -> list[set[int]]:
+        """Each variable with all its ancestors."""
+        lineages = [{v} for v in range(len(self.scopes))]
+        for v in self.order:
+            lineages[v].update(*map(lineages.__getitem__, self.scopes[v][:-1]))
+        return lineages
+
+    @cached_property
     def ranks(self) -> list[int]:
         """Each variable's position in `order`."""
         return sorted(range(len(self.order)), key=self.order.__getitem__)

@@ -7,6 +7,8 @@ from itertools import chain
 
 from bnet.engine.problem import Evidence, Model, Scope
 
+_FEW_VARIABLES = 256  # storing every variable's ancestors takes the square of this
+
 
 def ancestors(model: Model, variables: Iterable[int]) -> set[int]:
     """Return the variables and all their ancestors. Every other table sums to one."""
@@ -26,7 +28,9 @@ def relevant(model: Model, targets: Iterable[int], evidence: Evidence) -> set[in
     mentioned = [*targets, *evidence.states]
     for scope, _ in evidence.factors:
         mentioned += scope
-    return ancestors(model, mentioned)
+    if len(model.cards) > _FEW_VARIABLES:
+        return ancestors(model, mentioned)
+    return set().union(*map(model.lineages.__getitem__, mentioned))
 
 
 def requisite(model: Model, targets: Sequence[int], evidence: Evidence) -> tuple[list[int], list[int]]:

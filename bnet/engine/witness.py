@@ -35,7 +35,11 @@ class Witness:
                 matching &= self._drawn[model.offsets[v] + state]
             if matching:
                 return True
-        if all(self._is_reachable(v)[state] for v, state in evidence.states.items()):
+        known = self._reachable
+        for v, state in evidence.states.items():
+            if not (known.get(v) or self._is_reachable(v))[state]:
+                break
+        else:
             return True
         self._misses += 1
         affordable = len(model.cards) <= MOST_PREPARED and model.offsets[-1] <= _MOST_STATES
@@ -46,9 +50,8 @@ class Witness:
 
     def _is_reachable(self, v: int) -> list[bool]:
         """Return, for each state, whether the variable can take it whatever its parents are."""
-        if v not in self._reachable:
-            table = self._model.tables[v]
-            self._reachable[v] = (table.reshape(-1, table.shape[-1]).min(axis=0) > 0).tolist()
+        table = self._model.tables[v]
+        self._reachable[v] = (table.reshape(-1, table.shape[-1]).min(axis=0) > 0).tolist()
         return self._reachable[v]
 
     def _draw(self) -> list[int]:
