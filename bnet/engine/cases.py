@@ -105,7 +105,8 @@ class Cases:
     ) -> None:
         # After compile(), all marginals under a pattern seen twice need not wait to pay their way.
         prepaid = self._prepaid > 0 and targets is None
-        account = self._circuits.charge(key, seconds, ahead=(ahead := 1e3 * prepaid))
+        credit = 1e3 * prepaid
+        account = self._circuits.charge(key, seconds, credit=credit)
         if account is None or account.cases < 2:
             return
         self._prepaid -= prepaid
@@ -117,7 +118,7 @@ class Cases:
         def make(base: Circuit) -> Program:
             return self._program(base, set(evidence.states), soft, outputs)
 
-        self._circuits.invest(key, account, variables, limits, make, ahead=ahead)
+        self._circuits.invest(key, account, variables, limits, make, credit=credit)
 
     def _general_from(self, base: Circuit) -> Program:
         return self._program(base, set(), set(self._everything), self._everything)

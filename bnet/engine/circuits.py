@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from bnet.engine import planner
 from bnet.engine.cache import Cache
-from bnet.engine.plan import Plan
+from bnet.engine.plan import Plan, dropping
 from bnet.engine.problem import Limits, Model
 from bnet.errors import TooLarge
 
@@ -74,17 +74,17 @@ class Circuits:
         self._bases: Cache[Circuit] = Cache(_CACHED_BYTES / 2)
         self.runners: Cache[Any] = Cache(_CACHED_BYTES)
 
-    def charge(self, key: Hashable, seconds: float, cases: int = 1, ahead: float = 0.0) -> _Account | None:
+    def charge(self, key: Hashable, seconds: float, cases: int = 1, credit: float = 0.0) -> _Account | None:
         """Note time spent for want of the runner ``key``; return its account if it is time to `invest`.
 
-        ``ahead`` is the time that the rest of the job in hand would take.
+        ``credit`` is seconds that count as spent already, because the caller has asked to compile.
         """
         account = self._accounts.get(key)
         if account is None:
             self._accounts.put(key, account := _Account(), 1 + len(self._model.cards) / 200)
         account.seconds += seconds
         account.cases += cases
-        return account if account.seconds + ahead >= account.price and _may_load(ahead) else None
+        return account if account.seconds + credit >= account.price and _may_load() else None
 
     def invest(
         self,
@@ -94,11 +94,11 @@ class Circuits:
         limits: Limits,
         make: Callable[[Circuit], R],
         *,
-        ahead: float = 0.0,
+        credit: float = 0.0,
         parametric: bool = False,
     ) -> R | None:
         """Make a runner from the circuit of ``variables``, if that has been paid for and is faster."""
-        funds = account.seconds + ahead
+        funds = account.seconds + credit
         base = self._bases.get((frozenset(variables), parametric))
         if base is None:
             account.price = _PER_VARIABLE * len(variables)
@@ -119,13 +119,9 @@ class Circuits:
         if runner.seconds * account.cases > account.seconds:
             return None
         self._accounts.put(key, _Account())  # should the runner be dropped, it is paid for anew
-        self.keep(key, runner)
-        return runner
-
-    def keep(self, key: Hashable, runner: Runner) -> None:
-        """Store a runner, for as long as there is room."""
-        self.idle = False
         self.runners.put(key, runner, runner.n_bytes + 2**18)
+        self.idle = False
+        return runner
 
     def base(
         self,
@@ -165,9 +161,8 @@ class Circuits:
     def _plan(self, variables: list[int], seed: int) -> Plan | None:
         model = self._model
         scopes = [*(model.scopes[v] for v in variables), *((v,) for v in variables)]
-        leaves = [tuple([v for v in scope if v not in model.constants]) for scope in scopes]
         try:
-            plan = planner.for_circuit(model, leaves, seed)
+            plan = planner.for_circuit(model, dropping(scopes, model.constants), seed)
         except TooLarge:
             return None
         return plan if plan.cells <= _MOST_CELLS else None
@@ -177,13 +172,13 @@ def count_dense(seconds: float) -> bool:
     """Note time that the dense executor took; return whether numba is now worth loading."""
     global _dense_seconds
     _dense_seconds += seconds
-    return _may_load(0.0)
+    return _may_load()
 
 
-def _may_load(ahead: float) -> bool:
+def _may_load() -> bool:
     if "bnet.engine.compiled.circuit" in sys.modules:
         return True
-    return _dense_seconds + ahead >= _LOAD and _dense_seconds + ahead >= _load_seconds()
+    return _dense_seconds >= _LOAD and _dense_seconds >= _load_seconds()
 
 
 @cache

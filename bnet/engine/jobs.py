@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from bnet.engine import dense, planner, prune
 from bnet.engine.cache import Cache
-from bnet.engine.plan import Plan
+from bnet.engine.plan import Plan, dropping
 from bnet.engine.problem import DEFAULT_LIMITS, MOST_PREPARED, PATIENCE, Evidence, Limits, Model, Scope
 from bnet.engine.slicing import fitted
 from bnet.errors import TooLarge
@@ -21,7 +21,7 @@ Kind = Literal["joint", "posterior", "ancestral", "all", "best"]
 
 _HEAVY_TABLE = 80  # mean cells
 _FEW_TABLES = 100
-_CACHED_TABLES = 40_000  # some 15 MB
+_CACHED_TABLES = 40_000
 
 
 class Recipe(NamedTuple):
@@ -46,8 +46,7 @@ class Jobs:
     def tune(self) -> None:
         """Search hard for a plan over the whole network, which questions about all of it then start from."""
         if self._tuned is None:
-            constants = self._model.constants
-            leaves = [tuple([v for v in scope if v not in constants]) for scope in self._model.scopes]
+            leaves = dropping(self._model.scopes, self._model.constants)
             with suppress(TooLarge):  # questions about parts of it may still be in reach
                 self._tuned = planner.thorough(self._model, leaves)
                 self._recipes = Cache(_CACHED_TABLES)

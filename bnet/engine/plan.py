@@ -24,6 +24,11 @@ def is_small(cells: int, n_inputs: int) -> bool:
     return cells * (6 if n_inputs <= 2 else n_inputs) <= _SMALL
 
 
+def dropping(scopes: Iterable[Scope], variables: Collection[int]) -> list[Scope]:
+    """Return the scopes without some variables."""
+    return [tuple([v for v in scope if v not in variables]) for scope in scopes]
+
+
 class Plan:
     """Steps that multiply tables and sum variables out, until one table is left.
 
@@ -123,7 +128,7 @@ class Plan:
 
     def without(self, variables: Collection[int]) -> Plan:
         """Return the same steps on tables from which ``variables`` have been sliced away."""
-        scopes = [tuple([v for v in scope if v not in variables]) for scope in self.scopes]
+        scopes = dropping(self.scopes, variables)
         plan = Plan(scopes[: self.n_leaves], self.cards)
         for (inputs, _, _), scope in zip(self.steps, scopes[self.n_leaves :]):
             plan.add(inputs, *plan.span(inputs), scope)

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from bnet.engine.problem import Limits, Scope
+from bnet.network.questions import Limit
 from bnet.network.structure import Structure
 from bnet.progress import shown
 from bnet.tasks.codec import limits_of
 from bnet.tasks.fitted import Fit
 
 Impossible = Literal["raise", "nan"]
-Limit = float | None
 
 
 class Tables(Structure):

@@ -17,7 +17,7 @@ SEEDS = range(150)
 def mode(request, monkeypatch):
     """Steers small networks down the paths that otherwise only large ones take."""
     if "compiled" not in request.param:
-        monkeypatch.setattr(circuits, "_may_load", lambda _: False)
+        monkeypatch.setattr(circuits, "_may_load", lambda: False)
     else:
         monkeypatch.setattr(circuits, "_LEAST", 0.0)
         monkeypatch.setattr(circuits, "_PER_VARIABLE", 0.0)

@@ -17,7 +17,7 @@ BOTH = pytest.mark.parametrize("compiled", [False, True], ids=["dense", "compile
 
 @pytest.fixture(autouse=True)
 def _no_automatic_switch(monkeypatch):
-    monkeypatch.setattr(circuits, "_may_load", lambda _: False)
+    monkeypatch.setattr(circuits, "_may_load", lambda: False)
 
 
 def star(n, agreement, compiled):
@@ -179,7 +179,7 @@ def test_ties_fall_the_same_way_on_both_executors():
 
 
 def test_repeated_questions_switch_to_a_circuit_by_themselves(monkeypatch):
-    monkeypatch.setattr(circuits, "_may_load", lambda _: True)
+    monkeypatch.setattr(circuits, "_may_load", lambda: True)
     net = bnet.example("asia")
     first = net.marginals({"xray": "yes"})["lung"].array
     while net._codec.engine.circuits.idle:

@@ -13,7 +13,7 @@ from tests.support import full_joint, random_network
 @pytest.fixture(params=["dense", "circuit", "circuit in logs"])
 def executor(request, monkeypatch):
     if request.param == "dense":
-        monkeypatch.setattr(circuits, "_may_load", lambda _: False)
+        monkeypatch.setattr(circuits, "_may_load", lambda: False)
     else:
         for price in ("_LEAST", "_PER_VARIABLE", "_PER_CELL", "_PER_TERM"):
             monkeypatch.setattr(circuits, price, 0.0)
