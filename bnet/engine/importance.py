@@ -19,7 +19,7 @@ from bnet.engine import dense, prune
 from bnet.engine.algebra import LOG
 from bnet.engine.engine import Engine
 from bnet.engine.order import greedy
-from bnet.engine.problem import DEFAULT_LIMITS, Array, Evidence, Model, Scope, Table
+from bnet.engine.problem import DEFAULT_LIMITS, Array, Evidence, Model, Scope, Table, sliced
 from bnet.engine.sampling import Codes, Sampler
 from bnet.engine.steps import from_order
 from bnet.engine.walk import cells_of
@@ -173,7 +173,7 @@ def _weighted_draws(
     def renumbered(tables: Sequence[Table]) -> list[Table]:
         return [(tuple([number[v] for v in scope]), table) for scope, table in tables]
 
-    unweighted = {v: _sliced((model.scopes[v], model.tables[v]), evidence.states) for v in barren}
+    unweighted = {v: sliced(model.sources[v], evidence.states) for v in barren}
     proposals = [
         renumbered([unweighted.get(v) or beliefs.proposal(v, guided) for v in drawn])
         for guided in (False, True)
@@ -196,14 +196,8 @@ def _log_product(tables: Sequence[Table], codes: Codes, cards: Sequence[int]) ->
     return total
 
 
-def _sliced(table: Table, states: dict[int, int]) -> Table:
-    scope, values = table
-    free = tuple([v for v in scope if v not in states])
-    return free, np.asarray(values[tuple([states.get(v, slice(None)) for v in scope])])
-
-
 def _logs(table: Table, states: dict[int, int]) -> Table:
-    scope, values = _sliced(table, states)
+    scope, values = sliced(table, states)
     return scope, np.asarray(LOG.lift(values), order="C")
 
 

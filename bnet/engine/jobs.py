@@ -25,9 +25,10 @@ _CACHED_TABLES = 40_000
 
 
 class Recipe(NamedTuple):
-    """A plan, and its leaves: the tables of ``variables``, then the evidence's at these positions."""
+    """A plan, and its leaves: the model's tables of ``variables``, then the evidence's at these positions."""
 
     plan: Plan
+    model: Model
     variables: Sequence[int]
     factors: Sequence[int]
 
@@ -63,13 +64,13 @@ class Jobs:
 
     def job(self, recipe: Recipe, evidence: Evidence) -> dense.Job:
         """Bind a recipe to evidence of the pattern that it was made for."""
-        scopes, tables = self._model.scopes, self._model.tables
-        sources = [(scopes[v], tables[v]) for v in recipe.variables]
+        sources = list(map(recipe.model.sources.__getitem__, recipe.variables))
         sources += map(evidence.factors.__getitem__, recipe.factors)
         return dense.Job(recipe.plan, sources, evidence.states)
 
     def _planned(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
-        model, observed = self._model, set(evidence.states)
+        backward = kind not in ("joint", "posterior")
+        model, observed = self._model if backward else self._model.simplified, set(evidence.states)
         variables: Sequence[int]
         factors: Sequence[int] = range(len(evidence.factors))
         if kind == "posterior":
@@ -84,22 +85,21 @@ class Jobs:
         for leaf, scope in enumerate(leaves):
             if not observed.isdisjoint(scope):
                 leaves[leaf] = tuple(filterfalse(observed.__contains__, scope))
-        backward = kind not in ("joint", "posterior")
-        if not backward and limits is DEFAULT_LIMITS and (quick := self._quick_plan(leaves, targets)):
+        if not backward and limits is DEFAULT_LIMITS and (quick := self._quick_plan(model, leaves, targets)):
             plan = fitted(quick, limits, backward)
         elif kind == "best":
             plan = planner.search(model, leaves, (), limits, backward=True, late=frozenset(targets))
         else:
             tuned = self._tuned.without(observed) if kind == "all" and self._tuned and not factors else None
             plan = planner.search(model, leaves, targets, limits, backward=backward, rival=tuned)
-        return Recipe(plan, variables, factors)
+        return Recipe(plan, model, variables, factors)
 
-    def _quick_plan(self, leaves: list[Scope], targets: Scope) -> Plan | None:
+    def _quick_plan(self, model: Model, leaves: list[Scope], targets: Scope) -> Plan | None:
         if self._heavy and len(leaves) <= _FEW_TABLES:
             return None  # a search over a few large tables saves more than it costs
         if self._ranks is None:
             self._queries += 1
-            if self._queries <= PATIENCE or len(self._model.cards) > MOST_PREPARED:
+            if self._queries <= PATIENCE or len(model.cards) > MOST_PREPARED:
                 return None
-            self._ranks = planner.usual_ranks(self._model)
-        return planner.by_rank(self._model, leaves, targets, self._ranks)
+            self._ranks = planner.usual_ranks(model)
+        return planner.by_rank(model, leaves, targets, self._ranks)

@@ -74,6 +74,11 @@ class Plan:
         results = self.scopes[self.n_leaves :]
         return [tuple([v for v in union if v not in scope]) for union, scope in zip(self.unions, results)]
 
+    @property
+    def order(self) -> list[int]:
+        """The variables in the order in which they are summed out."""
+        return [*(v for variables in self.eliminated for v in variables), *self.sliced]
+
     @cached_property
     def homes(self) -> dict[int, list[int]]:
         """The variables that large steps eliminate, each under the smallest table that has it."""

@@ -64,6 +64,13 @@ class Evidence:
         return Evidence({**self.states, **states}, self.factors, self.log_scale)
 
 
+def sliced(table: Table, states: dict[int, int]) -> Table:
+    """Return the part of a table in which some variables have the given states, without their axes."""
+    scope, values = table
+    free = tuple([v for v in scope if v not in states])
+    return free, np.asarray(values[tuple([states.get(v, slice(None)) for v in scope])])
+
+
 class Model:
     """A network's tables. Variable ``v`` has ``tables[v]``, with axes ``scopes[v]``: its parents, then v.
 
@@ -79,6 +86,27 @@ class Model:
         self.offsets = [0, *accumulate(self.cards)]
         # Treating one-state variables as observed keeps their useless axes out of every table.
         self.constants = {v: 0 for v, card in enumerate(self.cards) if card == 1}
+
+    @cached_property
+    def simplified(self) -> Model:
+        """The same distribution, without the edges from variables that can be in only one state.
+
+        Those are roots that are certain, as after an intervention or at the start of a time series, and what
+        they determine. It serves forward passes only: a derivative by a zero entry needs those edges.
+        """
+        certain: dict[int, int] = {}
+        scopes, tables = list(self.scopes), list(self.tables)
+        for v in self.order:
+            if certain and not certain.keys().isdisjoint(scopes[v]):
+                scopes[v], tables[v] = sliced((scopes[v], tables[v]), certain)
+            if len(scopes[v]) == 1 and np.count_nonzero(tables[v]) == 1 and self.cards[v] > 1:
+                certain[v] = int(tables[v].argmax())
+        return Model(scopes, tables, self.order) if certain else self
+
+    @cached_property
+    def sources(self) -> list[Table]:
+        """Each variable's table with its axes."""
+        return list(zip(self.scopes, self.tables))
 
     @cached_property
     def mentions(self) -> list[list[int]]:

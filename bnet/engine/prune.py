@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
-from bnet.engine.problem import Evidence, Model, Scope
+from bnet.engine.problem import Evidence, Model
 
 _FEW_VARIABLES = 256  # storing every variable's ancestors takes the square of this
 
@@ -49,16 +48,17 @@ def requisite(model: Model, targets: Sequence[int], evidence: Evidence) -> tuple
     seen = {*targets, *evidence.states}
     queue = list(targets)
     for v in queue:
-        reached = unvisited.intersection(mentions[v])
-        unvisited -= reached
-        tables += reached
-        found: Iterable[Scope] = map(scopes.__getitem__, reached)
+        for table in mentions[v]:
+            if table in unvisited:
+                unvisited.remove(table)
+                tables.append(table)
+                for u in scopes[table]:
+                    if u not in seen:
+                        seen.add(u)
+                        queue.append(u)
         if v in factors_of:
             factors.update(factors_of[v])
-            found = chain(found, [evidence.factors[position][0] for position in factors_of[v]])
-        for scope in found:
-            for u in scope:
-                if u not in seen:
-                    seen.add(u)
-                    queue.append(u)
+            tied = {u for position in factors_of[v] for u in evidence.factors[position][0]} - seen
+            seen |= tied
+            queue += tied
     return tables, sorted(factors)

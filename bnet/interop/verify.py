@@ -104,8 +104,12 @@ def _random_question(codec: Codec, rng: np.random.Generator) -> Question:
 
 def _affordable(codec: Codec, question: Question) -> tuple[Question, tuple[str, ...]]:
     """Cut the question down until it is small enough for pgmpy, and return it with an elimination order."""
+    evidence = codec.engine.complete(codec.evidence(question.given))
+    free = tuple([v for v in codec.targets(question.targets) if v not in evidence.states])
     try:
-        return question, query.plan(codec, question.targets, question.given, _PLANNING).order
+        # An ancestral plan has every edge that pgmpy will see, where a query's own may have fewer.
+        plan = codec.engine.job("ancestral", free, evidence, _PLANNING).plan
+        return question, tuple([codec.variables[v].name for v in plan.order])
     except TooLarge:
         if len(question.targets) > 1:
             return _affordable(codec, question._replace(targets=question.targets[:1]))

@@ -74,9 +74,8 @@ def plan(codec: Codec, names: str | Iterable[str] | None, given: Given, limits: 
     if names is not None and not (targets or evidence.states or evidence.factors):
         return PlanSummary((), 0, 0, 0)
     found = codec.engine.job("all" if names is None else "joint", targets, evidence, limits).plan
-    order = [v for variables in found.eliminated for v in variables]
     return PlanSummary(
-        order=tuple(codec.variables[v].name for v in (*order, *found.sliced)),
+        order=tuple(codec.variables[v].name for v in found.order),
         width=max(1, *map(len, found.unions)) - 1,
         operations=found.operations,
         peak_bytes=found.peak_bytes(backward=names is None),

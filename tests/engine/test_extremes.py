@@ -222,3 +222,17 @@ def test_an_answer_in_reach_does_not_wait_on_evidence_that_is_not():
     assert copy == answer
     with pytest.raises(bnet.TooLarge):
         _ = copy.log_evidence
+
+
+def test_a_certain_root_costs_nothing_and_still_rules_out_its_other_states():
+    builder = bnet.Builder().add("switch", ["off", "on"], table=[0, 1])
+    builder.add("relay", ["open", "shut"], "switch", table=[[0.5, 0.5], [0, 1]])
+    builder.add("lamp", ["dark", "lit"], "relay", table=[[0.9, 0.1], [0.2, 0.8]])
+    net = builder.build()
+    assert net.plan("lamp").order == ()
+    assert net.query("lamp")["lit"] == net.marginals()["lamp"]["lit"] == pytest.approx(0.8)
+    for given in ("switch=off", "relay=open", bnet.likelihood("relay", [1, 0])):
+        with pytest.raises(bnet.ImpossibleEvidence):
+            net.query("lamp", given)
+    # Derivatives still see the edges: were the switch off, the lamp would be lit with probability 0.45.
+    assert net.sensitivity("lamp=lit")["switch"]["off"] == pytest.approx(0.45 - 0.8)
