@@ -69,10 +69,10 @@ def decode(raw: bytes) -> str | None:
     """Return the text in ``raw``, or None if it is not UTF-8, UTF-16 or Windows-1252."""
     import charset_normalizer
 
-    # With so small a sample, the first encoding that fits all the bytes wins. Judging by how much the text
+    # With no sample to judge, the first encoding that fits all the bytes wins. Judging by how much the text
     # looks like prose is slower, and takes valid UTF-8 with unusual names for Windows-1252.
     best = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     return None if best is None else str(best)
 

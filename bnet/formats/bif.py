@@ -16,7 +16,8 @@ from bnet.model.tables import Family
 
 # A property may lack its semicolon; then the next line that starts a statement ends it.
 _PROPERTY = r"property\b((?:[^;{}\n]+|\{[^{}]*\}|\n(?![ \t]*(?:\(|(?:table|default|type|property)\b)))*)"
-_PROPERTIES = rf"(?:[\s;]*(?>{_PROPERTY.replace('(', '(?:', 1)}))*"
+# Looking ahead spares the usual block, which has none, the cost of setting up a loop.
+_PROPERTIES = rf"(?:(?![\s;]*+property)|(?:[\s;]*(?>{_PROPERTY.replace('(', '(?:', 1)}))*)"
 _BLOCK = re.compile(
     rf"[\s;]*+(?:variable\s(?P<name>[^{{}};]*+)\{{(?P<before>{_PROPERTIES})[\s;]*+"
     r"type\s+discrete\s*\[\s*(?P<count>[0-9]{1,9})\s*\][\s=]*\{(?P<states>[^{}]*)\}"
@@ -82,9 +83,9 @@ def _after_prose(source: Source, start: int) -> re.Match[str] | None:
 
 
 def _variable(source: Source, block: re.Match[str]) -> None:
-    name, before, count, listed, after = block.group("name", "before", "count", "states", "after")
-    name, states = source.value(name), source.items(listed, int(count))
-    if len(states) != int(count):
+    name, before, digits, listed, after = block.groups()[:5]
+    name, states = source.value(name), source.items(listed, count := int(digits))
+    if len(states) != count:
         raise ModelError(f"{name!r} is declared with {count} states, but lists {len(states)}")
     if before or after:
         found = map(source.value, re.findall(_PROPERTY, f"{before};{after}"))

@@ -8,23 +8,23 @@ from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from bnet.errors import BnetWarning, ModelError, ParseError, TooLarge, suggestion
 from bnet.model import tables
 from bnet.model.dag import Dag
-from bnet.model.factor import MAX_CELLS, Factor, shape_of, wrap
+from bnet.model.factor import MAX_CELLS, Factor, shape_of, viewing
 from bnet.model.tables import Family
 from bnet.model.variable import Array, State, Variable
 
-Numbers: TypeAlias = "array[float] | list[float] | Array"
+Numbers: TypeAlias = "array[float] | Array"
 # Gives a table's numbers, flat, with the child fastest and then the last parent.
 Filler: TypeAlias = Callable[[Family], Numbers]
 
 # A table's variables, shape, filler, place in the file, and end among all the tables' cells.
-_Placed: TypeAlias = tuple[Family, tuple[int, ...], Filler, int | None, int]
+_Placed: TypeAlias = tuple[tuple[Variable, ...], tuple[int, ...], Filler, int | None, int]
 
 MAX_STATES = 2_000_000  # over all variables; a few bytes can ask for any number of them
 
@@ -84,24 +84,25 @@ class Draft:
         """Fill and check the tables, and return the network."""
         layout, starts = self._layout()
         cells = np.empty(starts[-1])
+        filling: Any = cells.data  # takes a few numbers ten times as fast as the array itself does
         row_starts: list[int] = []
+        frozen = filling.toreadonly()
         cpts: dict[str, Factor] = {}
         start = 0
         for family, shape, filler, at, stop in layout:
             self.at = at
             numbers = filler(family)
-            cells[start:stop] = numbers if len(numbers) == stop - start else counted(family, numbers)
+            filling[start:stop] = numbers if len(numbers) == stop - start else counted(family, numbers)
             row_starts += range(start, stop, shape[-1])
-            cpts[family[-1].name] = wrap(family, np.ndarray(shape, float, cells, 8 * start))
+            cpts[family[-1].name] = viewing(family, shape, frozen, start)
             start = stop
         if rows := tables.screened(cells, row_starts):
             for i in sorted({bisect_right(starts, row) - 1 for row in rows}):
                 family, shape, _, self.at, stop = layout[i]
                 tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize)
-        cells.setflags(write=False)
         # The readers' objects refer back to this draft, and would keep the file's text until a collection.
         self.at, self.line_of, self._tables = None, int, {}
-        return Dag(map(cpts.__getitem__, self.variables), self.name)
+        return Dag([cpts[name] for name in self.variables], self.name)
 
     def _layout(self) -> tuple[list[_Placed], list[int]]:
         """Resolve each table's variables, and find where each starts when all are laid end to end."""
@@ -111,7 +112,7 @@ class Draft:
         for child, (parents, filler, at) in self._tables.items():
             self.at = at
             try:
-                family = (*map(variables.__getitem__, parents), variables[child])
+                family = tuple([variables[name] for name in (*parents, child)])
             except KeyError as error:
                 name = error.args[0]
                 role = "has a table" if name == child else f"is a parent of {child!r}"

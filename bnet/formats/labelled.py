@@ -38,11 +38,11 @@ def regular_rows(body: str, labels: Iterable[Sequence[str]], width: int) -> Numb
     parts = body.replace(",", " ").replace(")", ";").split(";")
     if parts.pop().strip():
         return None
-    rows = {label.strip(" \t\n("): numbers for label, numbers in zip(parts[::2], parts[1::2])}
+    rows = {parts[i - 1].strip(" \t\n("): parts[i] for i in range(1, len(parts), 2)}
     if 2 * len(rows) != len(parts):
         return None
     try:
-        ordered = list(map(rows.pop, map("  ".join, product(*labels))))
+        ordered = [rows.pop("  ".join(label)) for label in product(*labels)]
         return None if rows else _numbers(ordered, width)
     except (KeyError, ValueError):
         return None
@@ -52,12 +52,11 @@ def _numbers(rows: list[str], width: int) -> Numbers | None:
     if len(rows) * width > _FEW_NUMBERS and rows[0].strip():
         table = np.loadtxt(rows, comments=None, ndmin=2)
         return table.ravel() if table.shape == (len(rows), width) else None
-    values: list[float] = []
-    for row in rows:
-        if len(words := row.split()) != width or "_" in row:  # Python alone reads 1_0 as ten
-            return None
-        values += map(float, words)
-    return values
+    words = (text := " ; ".join(rows)).split()
+    if len(words) + 1 != len(rows) * (width + 1) or "_" in text:  # Python alone reads 1_0 as ten
+        return None
+    del words[width :: width + 1]  # if the rows are uneven, a semicolon stays and is no number
+    return array("d", [float(word) for word in words])
 
 
 class Rows:

@@ -122,6 +122,14 @@ def wrap(variables: Iterable[Variable], array: Any) -> Factor:
     return factor
 
 
+def viewing(variables: tuple[Variable, ...], shape: tuple[int, ...], cells: memoryview, start: int) -> Factor:
+    """Make a Factor, unchecked and uncopied, of the doubles in a read-only buffer from ``start`` on."""
+    factor = Factor.__new__(Factor)
+    factor.variables = variables
+    factor.array = np.ndarray(shape, None, cells, 8 * start)
+    return factor
+
+
 def axis_of(factor: Factor, name: str) -> int:
     """Return the axis of the variable called ``name``."""
     if name not in (names := factor.names):

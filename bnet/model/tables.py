@@ -6,7 +6,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ COUNTS_ADVICE = "; if these are counts or weights, pass normalize=True"
 
 MOST_ERROR = 0.02
 _QUIET_ERROR = 0.001
+_FEW_CELLS = 64  # Python adds this many in less time than NumPy takes to start
 _EXACT = 1e-14  # a row this close is left alone, so that saving and loading changes no bit
 
 
@@ -63,6 +64,13 @@ def screened(cells: Array, row_starts: list[int]) -> list[int]:
     Return the starts of the rows that need more, and so need `checked`. One pass over all the tables costs
     less than `checked` does on one small table.
     """
+    if len(cells) <= _FEW_CELLS:
+        numbers = cells.tolist()
+        for start, stop in pairwise([*row_starts, len(numbers)]):
+            if not abs(sum(numbers[start:stop]) - 1) <= _EXACT:
+                break
+        else:
+            return [] if min(numbers) >= 0 else row_starts
     # argmin finds NaN too, and starts several times faster than min.
     if not (cells[cells.argmin()] >= 0 and cells[cells.argmax()] <= 2):
         return row_starts

@@ -54,7 +54,7 @@ class Variable:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ModelError(f"a variable's name must be a non-empty string, not {name!r}")
-        if not isinstance(states, list | tuple) and (
+        if type(states) is not list and (
             isinstance(states, str | bytes | set | frozenset) or not np.iterable(states)
         ):
             raise ModelError(f"the states of {name!r} must be a list, in order, not {states!r}")
@@ -63,7 +63,9 @@ class Variable:
             raise ModelError(f"{name!r} has no states")
         if len(set(labels)) < len(labels):
             raise ModelError(f"{name!r} has the state {Counter(labels).most_common(1)[0][0]!r} twice")
-        vars(self).update(name=str(name), states=labels, description=description, position=position)
+        fields = self.__dict__  # which, unlike its attributes, a frozen dataclass can write to
+        fields["name"], fields["states"] = str(name), labels
+        fields["description"], fields["position"] = description, position
 
     def __len__(self) -> int:
         return len(self.states)
