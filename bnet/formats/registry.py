@@ -33,6 +33,7 @@ _MODULES = {
     "net": "hugin",
     "xdsl": "xdsl",
     "uai": "uai",
+    "uai-markov": "uai_markov",
     "dne": "netica",
     "dsc": "dsc",
 }

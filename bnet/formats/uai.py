@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
@@ -166,16 +167,16 @@ def _declare(sizes: list[int], text: str, draft: Draft) -> list[str]:
     return list(draft.variables)
 
 
-def write(dag: Dag) -> str:
+def write(dag: Dag, header: str = "BAYES", spell: Callable[[float], str] = repr) -> str:
     """Return UAI text. Variables and states are numbered in declared order, and named in closing comments."""
     states = writing.state_texts(dag, "UAI")
     number = {name: str(v) for v, name in enumerate(states)}
-    lines = ["BAYES", str(len(states)), " ".join(str(len(s)) for s in states.values()), str(len(states))]
+    lines = [header, str(len(states)), " ".join(str(len(s)) for s in states.values()), str(len(states))]
     lines += [
         " ".join([str(cpt.array.ndim), *map(number.__getitem__, cpt.names)]) for cpt in dag.cpts.values()
     ]
     for cpt in dag.cpts.values():
-        lines += ["", str(cpt.array.size), *writing.row_texts(cpt.array)]
+        lines += ["", str(cpt.array.size), *writing.row_texts(cpt.array, " ", spell)]
     lines.append("")
     if dag.name:
         lines.append(f"# bnet network: {json.dumps([dag.name])}")

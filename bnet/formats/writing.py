@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bnet.errors import ModelError, listing
 from bnet.model.dag import Dag
@@ -32,9 +32,9 @@ def state_texts(dag: Dag, format: str) -> dict[str, list[str]]:
     return found
 
 
-def row_texts(table: Array, separator: str = " ") -> Iterator[str]:
+def row_texts(table: Array, separator: str = " ", spell: Callable[[float], str] = repr) -> Iterator[str]:
     """Write each row, with the last parent fastest, in as many digits as read back to the same bits."""
-    return (separator.join(map(repr, row.tolist())) for row in table.reshape(-1, table.shape[-1]))
+    return (separator.join(map(spell, row.tolist())) for row in table.reshape(-1, table.shape[-1]))
 
 
 def point_text(position: tuple[float, float], separator: str) -> str:

@@ -158,6 +158,19 @@ def test_our_uai_has_the_standard_order(tmp_path):
     assert (factor.variables, factor.values.tolist()) == (["var_0", "var_1", "var_2"], TABLES["Lawn"])
 
 
+@pytest.mark.parametrize("name", ["garden", "sachs"])
+def test_pgmpy_finds_the_same_marginals_in_our_markov_uai(tmp_path, name):
+    from pgmpy.inference import VariableElimination
+    from pgmpy.readwrite import UAIReader
+
+    net = garden() if name == "garden" else bnet.example(name)  # sachs has numbers such as 7.7e-05
+    net.save(path := tmp_path / "net.uai", format="uai-markov")
+    assert all(bnet.load(path).cpt(name) == net.cpt(name) for name in net.variables)
+    theirs = VariableElimination(UAIReader(str(path)).get_model())
+    for v, ours in enumerate(net.marginals().values()):
+        np.testing.assert_allclose(theirs.query([f"var_{v}"]).values, ours.array, rtol=1e-9)
+
+
 def test_json_keeps_densities_and_grids_compact(tmp_path):
     net = bnet.example("height")
     again = _saved(net, path := tmp_path / "height.json")
