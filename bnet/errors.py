@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from types import FrameType
 from typing import Any
 
 _MOST_LISTED = 12
@@ -106,6 +109,15 @@ class MissingExtra(BnetError, ImportError):
     def needed_for(cls, feature: str, extra: str) -> MissingExtra:
         """Return the error that tells the user how to install ``extra``."""
         return cls(f"{feature} needs the '{extra}' extra: in bnet's folder, run pip install \".[{extra}]\"")
+
+
+def warn(message: str) -> None:
+    """Give a BnetWarning that points at the caller's line, from however deep in the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("bnet."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BnetWarning, stacklevel=level)
 
 
 def listing(items: Sequence[object], show: Callable[[Any], str] = repr) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -17,8 +16,8 @@ from bnet.data.distinct import distinct
 from bnet.data.memory import PandasSource
 from bnet.data.opening import open_source
 from bnet.data.source import Column, Names, Source
-from bnet.data.warning import warn
-from bnet.errors import DataError, UnknownState, listing, suggestion
+from bnet.engine.threads import cores
+from bnet.errors import DataError, UnknownState, listing, suggestion, warn
 from bnet.model.variable import Array, Variable
 from bnet.progress import track
 
@@ -166,7 +165,7 @@ class Reader:
             return None if row is None else (row, i, column.values[column.indices[row]])
 
         slow = n_rows >= _THREADED_ROWS and sum(map(_is_text, columns)) > 1
-        if slow and (n_threads := min(os.cpu_count() or 1, _MOST_THREADS)) > 1:
+        if slow and (n_threads := min(cores(), _MOST_THREADS)) > 1:
             with ThreadPoolExecutor(n_threads) as pool:
                 faults = list(filter(None, pool.map(encode, range(len(columns)))))
         else:

@@ -18,8 +18,10 @@ _LEAST_ROWS = 32
 
 
 def cores() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many threads a job may use: the process's cores, or NUMBA_NUM_THREADS if that is fewer."""
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, min(available, int(wanted))) if wanted.isdecimal() else available
 
 
 def in_chunks(

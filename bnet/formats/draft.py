@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from array import array
 from bisect import bisect_right
 from collections import Counter
@@ -12,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bnet.errors import BnetWarning, ModelError, ParseError, TooLarge, suggestion
+from bnet.errors import ModelError, ParseError, TooLarge, suggestion, warn
 from bnet.model import tables
 from bnet.model.dag import Dag
 from bnet.model.factor import MAX_CELLS, Factor, shape_of, viewing
@@ -53,7 +52,7 @@ class Draft:
 
     def warn(self, message: str) -> None:
         """Say that the file was read in a way that its author may not expect."""
-        warnings.warn(f"{self.file}: {message}", BnetWarning, stacklevel=2)
+        warn(f"{self.file}: {message}")
 
     def reserve_states(self, count: int) -> None:
         """Call before making up states that the file only counts."""
@@ -99,7 +98,7 @@ class Draft:
         if rows := tables.screened(cells, row_starts):
             for i in sorted({bisect_right(starts, row) - 1 for row in rows}):
                 family, shape, _, self.at, stop = layout[i]
-                tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize)
+                tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize, self.warn)
         # The readers' objects refer back to this draft, and would keep the file's text until a collection.
         self.at, self.line_of, self._tables = None, int, {}
         return Dag([cpts[name] for name in self.variables], self.name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, product
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnet.errors import BnetWarning, ModelError, UnknownState
+from bnet.errors import ModelError, UnknownState, warn
 from bnet.model.factor import Factor, aligned, as_numbers, by_state, shape_of, wrap
 from bnet.model.variable import Array, State, Variable
 
@@ -33,7 +32,9 @@ class Recipe(ABC):
         """Return a new array with axes (*parents, child)."""
 
 
-def checked(family: Family, array: Array, normalize: bool = False) -> Factor:
+def checked(
+    family: Family, array: Array, normalize: bool = False, warn: Callable[[str], None] = warn
+) -> Factor:
     """Return the table as a Factor whose rows sum to 1. ``array`` is taken over, and may be changed."""
     name = family[-1].name
     rows = array.reshape(-1, array.shape[-1])
@@ -51,8 +52,7 @@ def checked(family: Family, array: Array, normalize: bool = False) -> Factor:
             raise ModelError(f"{name!r}: {row_text(family, row)} sums to {sums[row]:.6g}, not 1{advice}")
         if worst > _QUIET_ERROR + _EXACT and not normalize:
             row = errors.argmax()
-            message = f"{name!r}: {row_text(family, row)} sums to {sums[row]:.6g}, and was rescaled to 1"
-            warnings.warn(message, BnetWarning, stacklevel=4)
+            warn(f"{name!r}: {row_text(family, row)} sums to {sums[row]:.6g}, and was rescaled to 1")
         sums[errors <= _EXACT] = 1
         rows /= sums[:, None]
     return wrap(family, rows.reshape(array.shape))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnet.engine.problem import Limits
-from bnet.errors import BnetWarning, DataError, TooLarge, listing, size_text
+from bnet.errors import DataError, TooLarge, listing, size_text, warn
 from bnet.model.dag import Dag
 from bnet.progress import track
 from bnet.tasks.arguments import fraction
@@ -59,8 +58,7 @@ def check_fit(dag: Dag, data: Any, alpha: float, limits: Limits) -> list[Depende
         elif p <= level:
             found.append(Dependence(a, b, given, p * len(pairs), rows))
     if untested:
-        message = f"blanks leave no fair sample of rows to test these pairs on: {listing(untested, str)}"
-        warnings.warn(message, BnetWarning, stacklevel=3)
+        warn(f"blanks leave no fair sample of rows to test these pairs on: {listing(untested, str)}")
     return sorted(found, key=lambda dependence: dependence.p_value)
 
 

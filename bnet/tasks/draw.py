@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Integral
 
 from bnet.drawing.picture import Picture
 from bnet.drawing.scene import Scene, neighbourhood
 from bnet.engine.problem import Limits
 from bnet.engine.prune import ancestors
-from bnet.errors import ModelError, TooLarge
+from bnet.errors import TooLarge
 from bnet.model.dag import Dag
 from bnet.model.evidence import Given
 from bnet.model.finding import Finding
+from bnet.tasks.arguments import whole_number
 from bnet.tasks.codec import Codec
 from bnet.tasks.query import marginals, query
 from bnet.tasks.results import Distribution
@@ -54,8 +54,7 @@ def draw(
 def _framed(codec: Codec, given: Given, focus: str | Iterable[str] | None, radius: int) -> Scene:
     """Return the scene without its numbers, or raise TooLarge before any are computed."""
     dag = codec.dag
-    if not isinstance(radius, Integral) or radius < 0:
-        raise ModelError(f"radius must be a whole number, 0 or more, not {radius!r}")
+    radius = whole_number(radius, "radius", 0)
     findings = dag.findings(given)
     stored = dag.findings(dict.fromkeys(dag.factors, True)) if given is None else []
     centre = [] if focus is None else [codec.variables[v].name for v in codec.targets(focus)]

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from itertools import islice
-from numbers import Integral
 
 from bnet.engine.problem import Evidence, Limits
 from bnet.engine.ranking import ranked
-from bnet.errors import ImpossibleEvidence, ModelError
+from bnet.errors import ImpossibleEvidence
 from bnet.model.evidence import Given
 from bnet.model.variable import State
+from bnet.tasks.arguments import whole_number
 from bnet.tasks.codec import Codec
 
 
@@ -76,8 +76,7 @@ def marginal_map(codec: Codec, names: str | Iterable[str], given: Given, limits:
 
 def explanations(codec: Codec, k: int, given: Given, limits: Limits) -> list[Explanation]:
     """Return the ``k`` most probable assignments of the unobserved variables, or all if there are fewer."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-        raise ModelError(f"the number of explanations must be a whole number above 0, not {k!r}")
+    k = whole_number(k, "the number of explanations", 1)
     evidence = codec.evidence(given)
     try:
         found = list(islice(ranked(codec.engine, evidence, limits), min(k, sys.maxsize)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from bnet.data.opening import is_dask
 from bnet.data.reader import Reader
-from bnet.data.warning import warn
 from bnet.engine.problem import Array, Limits, Model
-from bnet.errors import DataError, ModelError
+from bnet.engine.prune import ancestors
+from bnet.errors import DataError, ModelError, warn
 from bnet.model.factor import wrap
 from bnet.model.variable import name_list
 from bnet.tasks import em
@@ -53,7 +53,7 @@ def fit(codec: Codec, data: Any, options: Options, limits: Limits) -> Learned:
     counted, observed, incomplete = cases.totals
     if not observed:
         raise DataError("there is nothing to fit: the data has no rows, or only blanks, or only zero weights")
-    informed = _with_ancestors(model, observed)
+    informed = ancestors(model, observed)
     estimator = em.Estimator(model, original, informed - fixed, prior)
 
     def expect(entries: Array) -> tuple[Array, float]:
@@ -121,14 +121,6 @@ def _without_zeros(codec: Codec, fixed: set[int]) -> Codec:
         if v not in fixed and not cpt.array.all()
     ]
     return Codec(codec.dag.replacing(opened)) if opened else codec
-
-
-def _with_ancestors(model: Model, variables: Iterable[int]) -> set[int]:
-    found = set(variables)
-    for v in reversed(model.order):
-        if v in found:
-            found.update(model.scopes[v])
-    return found
 
 
 def _tied_tables(model: Model, hidden: set[int], informed: set[int], fixed: set[int]) -> list[int]:

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from bnet.engine import sampling
 from bnet.engine.compiled.jit import inlined, kernel
 from bnet.engine.problem import Array, Model
+from bnet.engine.threads import cores
 
 _TILE = 4096  # draws that go through all variables together, so that their parents are still in cache
 
@@ -36,7 +36,7 @@ class Program:
 
     def fill(self, codes: sampling.Codes, start: int, stop: int, shift: int) -> None:
         """Draw some columns of ``codes``, whose first column is draw number ``shift``."""
-        threads = max(1, min(numba.config.NUMBA_NUM_THREADS, (stop - start) // _TILE))
+        threads = max(1, min(cores(), (stop - start) // _TILE))
         cuts = [start + (stop - start) * i // threads for i in range(threads + 1)]
         with ThreadPoolExecutor(threads) as pool:
             others = [
