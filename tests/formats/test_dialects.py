@@ -89,8 +89,9 @@ def test_rounded_rows_are_rescaled_and_counts_need_normalize(load):
     rounded = load(edited("bnlearn.bif", "0.5, 0.3, 0.2", "0.3333, 0.3333, 0.3333"))
     assert rounded.cpt("Sky").array == pytest.approx([1 / 3] * 3, abs=1e-15)
     assert np.array_equal(rounded.cpt("Lawn").array, garden().cpt("Lawn").array)
-    with pytest.warns(bnet.BnetWarning, match="'Hose'.*0.99"):
+    with pytest.warns(bnet.BnetWarning, match="network.txt: 'Hose'.*0.99") as caught:
         rough = load(edited("bnlearn.bif", "0.75, 0.25", "0.66, 0.33"))
+    assert caught[0].filename.endswith("conftest.py")  # the caller of bnet.load
     assert rough.cpt("Hose").array == pytest.approx([2 / 3, 1 / 3], abs=1e-15)
     assert_is_garden(load(edited("bnlearn.bif", "0.75, 0.25", "300, 100"), normalize=True))
 
