@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from bnet.engine import importance
+from bnet.engine.beliefs import Beliefs
 from bnet.engine.problem import Array, Limits
 from bnet.errors import ImpossibleEvidence, TooLarge
 from bnet.model.evidence import Given, findings
@@ -35,17 +36,24 @@ class Estimate(Distribution):
     approximate too.
     """
 
-    __slots__ = ("_squares", "_unsure")
+    __slots__ = ("_heaviest", "_squares", "_unsure")
 
     _squares: Array  # for each cell, the sum of the squared weights of its draws
+    _heaviest: float  # the largest weight of one draw
     _unsure: Array  # positive except where the evidence rules the cell out
 
     @classmethod
     def _weighed(
-        cls, variables: tuple[Variable, ...], array: Array, log_evidence: float, squares: Array, unsure: Array
+        cls,
+        variables: tuple[Variable, ...],
+        array: Array,
+        log_evidence: float,
+        squares: Array,
+        heaviest: float,
+        unsure: Array,
     ) -> Self:
         self = cls._of(variables, array, log_evidence)
-        self._squares, self._unsure = squares, unsure
+        self._squares, self._heaviest, self._unsure = squares, heaviest, unsure
         return self
 
     @property
@@ -60,8 +68,8 @@ class Estimate(Distribution):
             return np.zeros(self.array.shape)
         p, total = self.array, self._squares.sum()
         variance = self._squares * (1 - p) ** 2 + (total - self._squares) * p**2
-        # One effective draw's worth is added, or a state that was never drawn would look impossible.
-        errors: Array = np.sqrt(variance + total**2) * (self._unsure > 0)
+        # A region that no draw found may weigh as much as the heaviest that one did.
+        errors: Array = np.sqrt(variance + self._heaviest**2) * (self._unsure > 0)
         return errors
 
     def marginal(self, names: str | Iterable[str]) -> Self:
@@ -86,11 +94,23 @@ class Estimate(Distribution):
         _require(total**2 / spread if spread else 0.0, "put the condition in estimate's given= instead")
         log_evidence = self.log_evidence + math.log(total) + math.log(top)
         return self._weighed(
-            array.variables, array.array / total, log_evidence, squares.array / total**2, unsure.array
+            array.variables,
+            array.array / total,
+            log_evidence,
+            squares.array / total**2,
+            self._heaviest / total,
+            unsure.array,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._weighed, (self.variables, self.array, self.log_evidence, self._squares, self._unsure)
+        return self._weighed, (
+            self.variables,
+            self.array,
+            self.log_evidence,
+            self._squares,
+            self._heaviest,
+            self._unsure,
+        )
 
     def _title(self) -> str:
         return (
@@ -121,7 +141,7 @@ def estimate(
     array, squares, unsure = np.zeros(shape), np.zeros(shape), np.zeros(shape)
     cells = tuple([evidence.states.get(v, slice(None)) for v in targets])
     array[cells], squares[cells], unsure[cells] = tally.sums, tally.squares, 1
-    result = Estimate._weighed(variables, array, tally.log_evidence, squares, unsure)
+    result = Estimate._weighed(variables, array, tally.log_evidence, squares, tally.heaviest, unsure)
     doubt = "" if result.effective_samples else "the evidence may be impossible, or else "
     _require(result.effective_samples, f"{doubt}raise samples from {n:,}, or give less evidence")
     return result
@@ -138,7 +158,7 @@ def _require(effective: float, advice: str) -> None:
 def _may_be_possible(codec: Codec, known: Sequence[Finding]) -> bool:
     evidence = codec.engine.complete(codec.encode(known))
     try:
-        importance.Beliefs(codec.engine.model, evidence)
+        Beliefs(codec.engine.model, evidence)
     except ImpossibleEvidence:
         return False
     with suppress(TooLarge):

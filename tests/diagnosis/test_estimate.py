@@ -7,6 +7,8 @@ import pytest
 
 import bnet
 from bnet.engine import importance
+from bnet.engine.beliefs import in_logs
+from bnet.engine.minibuckets import MiniBuckets
 from tests.support import full_joint, marginal, random_evidence, random_network
 
 
@@ -14,6 +16,7 @@ from tests.support import full_joint, marginal, random_evidence, random_network
 def out_of_reach(monkeypatch):
     """Treat a small network as one whose evidence cannot be summed out."""
     monkeypatch.setattr(importance, "_EXACT_CELLS", 0)
+    monkeypatch.setattr(importance, "_BUCKET_CELLS", 0)
 
 
 @pytest.fixture(params=["exact draws", "weighted draws"])
@@ -22,7 +25,7 @@ def either_proposal(request):
         request.getfixturevalue("out_of_reach")
 
 
-def test_a_mode_that_belief_propagation_misses_is_drawn_when_the_evidence_is_in_reach():
+def test_a_mode_that_belief_propagation_misses_is_drawn(either_proposal):
     net = bnet.example("barley")
     given = (
         "bgbyg=x3_0_3_5, tkv=x50_55, s2528=x20_25, slt22=x3_5, protein=x11_0_11_5, spndx=x9_10, udb=x50_55"
@@ -46,6 +49,23 @@ def test_any_evidence_on_random_networks(either_proposal):
         found = net.estimate(targets, given, 4000, seed)
         assert np.all(np.abs(found.array - marginal(net, joint, targets)) <= 4.5 * found.stderr + 1e-12)
         assert found.log_evidence == pytest.approx(np.log(joint.sum()), abs=0.1)
+
+
+@pytest.mark.parametrize("most_cells", [1, 20, 10**6])
+def test_mini_buckets_bound_the_total_and_every_weight(most_cells):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        net = random_network(rng, 6)
+        model, joint = net._codec.engine.model, full_joint(net)
+        weights = rng.random(model.cards[0]) * joint.sum(axis=tuple(range(1, joint.ndim)))
+        joint = joint * weights.reshape(-1, *[1] * (joint.ndim - 1))
+        factors = [in_logs(table) for table in (*model.sources, ((0,), weights))]
+        buckets = MiniBuckets(factors, model.cards, rng.permutation(joint.ndim).tolist(), most_cells, [])
+        chances = np.exp(buckets.log_density(np.array(np.nonzero(joint))))
+        assert chances.sum() <= 1 + 1e-9
+        assert (joint[joint > 0] / chances).max() <= np.exp(buckets.log_bound) * (1 + 1e-9)
+        if most_cells > joint.size:
+            np.testing.assert_allclose(chances, joint[joint > 0] / joint.sum())
 
 
 def test_error_bars_cover_at_their_stated_rate(either_proposal):
