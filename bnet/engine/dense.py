@@ -12,7 +12,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from string import ascii_letters
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,19 +27,7 @@ FLOOR = 1e-150  # with a total above this, every posterior above 1e-150 keeps al
 PLENTY = 1e-15  # and above this, every posterior that a double can hold does
 
 _LEAST_EXPONENT = -300
-_ALL = slice(None)
-_EVERY_AXIS = (_ALL,) * 64
-
-
-class Gradients(NamedTuple):
-    """The derivative of P(evidence) by each entry of each table: ``tables[v] * exp(log_scale)``.
-
-    Tables that sum out to one are left out. ``log_scale`` is ``log_evidence`` unless that is -inf.
-    """
-
-    log_evidence: float
-    log_scale: float
-    tables: dict[int, Array]
+_EVERY_AXIS = (slice(None),) * 64
 
 
 class Job:
@@ -158,19 +146,6 @@ def state_totals(job: Job, model: Model, algebra: Algebra) -> tuple[Array, float
     return flat, float(total), doubtful
 
 
-def gradients(job: Job, variables: Sequence[int]) -> Gradients:
-    """Differentiate the total by the first leaves, which are the tables of ``variables``."""
-    total, tables = _differentiated(job, len(variables), REAL)
-    if total > FLOOR or not job.can_underflow():
-        scale = total or 1.0
-        log_total = math.log(total) if total else -math.inf
-        return Gradients(log_total, math.log(scale), {v: t / scale for v, t in zip(variables, tables)})
-    total, tables = _differentiated(job, len(variables), LOG)
-    scale = total if total > -math.inf else max(max(float(table.max()) for table in tables), -1e300)
-    # The derivative by an entry that is zero can be past the range of doubles.
-    return Gradients(total, scale, {v: np.exp(np.minimum(t - scale, 700)) for v, t in zip(variables, tables)})
-
-
 def best(job: Job) -> tuple[dict[int, int], float]:
     """Return the best states of the plan's maximised variables, with the observed, and their log weight."""
     if job.plan.first_max:
@@ -195,20 +170,6 @@ def may_have_underflowed(plan: Plan, tables: list[Any]) -> bool:
 
 def _least_exponent(table: Values) -> float:
     return math.log10(np.minimum.reduce(table, None, initial=1.0, where=table > 0))
-
-
-def _differentiated(job: Job, n_tables: int, algebra: Algebra) -> tuple[float, list[Array]]:
-    total = algebra.zero
-    sums = [np.full(table.shape, algebra.zero) for _, table in job.sources[:n_tables]]
-    for states in job.parts():
-        tables = job.run(states, algebra, keep=True)
-        total = algebra.plus(total, tables[-1])
-        for step, gradients in backward(job.plan, tables, algebra, range(n_tables), algebra.one):
-            for leaf in job.plan.steps[step][0]:
-                if leaf < n_tables:
-                    cells = tuple([states.get(v, _ALL) for v in job.sources[leaf][0]])
-                    sums[leaf][cells] = algebra.plus(sums[leaf][cells], gradients[leaf])
-    return float(total), sums
 
 
 def _best_of_parts(job: Job, algebra: Algebra) -> Iterator[tuple[dict[int, int], float]]:

@@ -9,7 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
-from bnet.engine import dense, prune
+from bnet.engine import dense, derivatives, prune
 from bnet.engine.cases import Cases
 from bnet.engine.circuits import Circuits
 from bnet.engine.jobs import Jobs, Kind
@@ -123,14 +123,16 @@ class Engine:
         flat = np.concatenate([self.joint((v,), evidence, share)[0] for v in range(len(model.cards))])
         return flat, self.log_evidence(evidence, limits)
 
-    def gradients(self, evidence: Evidence, limits: Limits) -> dense.Gradients:
+    def gradients(self, evidence: Evidence, limits: Limits) -> derivatives.Gradients:
         """Differentiate P(evidence) by the table entries. The evidence may be impossible."""
         evidence = self.complete(evidence)
         if not evidence.states and not evidence.factors:
-            return dense.Gradients(evidence.log_scale, evidence.log_scale, {})
+            return derivatives.Gradients(evidence.log_scale, evidence.log_scale, {})
         recipe = self.jobs.recipe("ancestral", (), evidence, limits)
-        log_total, log_scale, tables = dense.gradients(self.jobs.job(recipe, evidence), recipe.variables)
-        return dense.Gradients(log_total + evidence.log_scale, log_scale + evidence.log_scale, tables)
+        log_total, log_scale, tables = derivatives.gradients(
+            self.jobs.job(recipe, evidence), recipe.variables
+        )
+        return derivatives.Gradients(log_total + evidence.log_scale, log_scale + evidence.log_scale, tables)
 
     def mpe(self, evidence: Evidence, limits: Limits) -> tuple[Sequence[int], float]:
         """Return every variable's state in the best full assignment, and its log joint with the evidence."""

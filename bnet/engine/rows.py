@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bnet.engine import dense, prune
+from bnet.engine import dense, derivatives, prune
 from bnet.engine.batching import Codes, distinct_rows, each_case, runner_for
 from bnet.engine.engine import Engine
 from bnet.engine.problem import Array, Evidence, Limits, Scope
@@ -130,13 +130,13 @@ def expected_counts(
     model = engine.model
     counts = [np.zeros(table.shape) for table in tables]
 
-    def one(evidence: Evidence) -> dense.Gradients:
+    def one(evidence: Evidence) -> tuple[float, dict[int, Array]]:
         # A weight of one on each blank keeps its table from being pruned.
         blanks = tuple([((v,), np.ones(model.cards[v])) for v in columns if v not in evidence.states])
         evidence = engine.complete(Evidence(evidence.states, blanks))
         recipe = engine.jobs.recipe("ancestral", (), evidence, limits)
         sources = [(model.scopes[v], tables[v]) for v in recipe.variables] + list(blanks)
-        return dense.gradients(dense.Job(recipe.plan, sources, evidence.states), recipe.variables)
+        return derivatives.expected_counts(dense.Job(recipe.plan, sources, evidence.states), recipe.variables)
 
     if not columns:
         return counts, np.zeros(codes.shape[1])
@@ -158,9 +158,9 @@ def expected_counts(
     logs = np.empty(distinct.shape[1])
     if lanes is None:
         for row, evidence in each_case(columns, distinct):
-            logs[row], _, gradients = one(evidence)
+            logs[row], found = one(evidence)
             for v in variables if logs[row] > -np.inf else ():
-                counts[v] += weights[row] * (tables[v] * gradients[v])
+                counts[v] += weights[row] * found[v]
         return counts, logs[inverse]
     possible = np.concatenate([model.tables[v].ravel() for v in variables]) > 0
     parameters = np.concatenate([tables[v].ravel() for v in variables])[possible]

@@ -10,16 +10,15 @@ from bnet.engine.problem import DEFAULT_LIMITS
 from tests.support import full_joint, random_network
 
 
-@pytest.fixture(params=["dense", "circuit", "circuit in logs"])
+@pytest.fixture(params=["dense", "circuit", "circuit with exponents"])
 def executor(request, monkeypatch):
     if request.param == "dense":
         monkeypatch.setattr(circuits, "_may_load", lambda: False)
     else:
         for price in ("_LEAST", "_PER_VARIABLE", "_PER_CELL", "_PER_TERM"):
             monkeypatch.setattr(circuits, price, 0.0)
-    if request.param == "circuit in logs":
-        run = lanes.Lanes._run
-        monkeypatch.setattr(lanes.Lanes, "_run", lambda self, scalars, *rest: run(self, scalars * 0, *rest))
+    if request.param == "circuit with exponents":
+        monkeypatch.setattr(lanes, "_run", lambda *arguments: arguments[-1].fill(0))  # every total underflows
     return request.param
 
 
@@ -106,3 +105,17 @@ def test_rows_that_underflow(executor):
     np.testing.assert_allclose(logs, 149 * np.log(0.012 * 0.008) + np.log((0.012**2 + 0.008**2) / 2))
     blank_root = np.vstack([[-1, -1], codes])
     assert rows.best_states(engine, (0, *columns), blank_root, DEFAULT_LIMITS)[0][0].tolist() == [1, 0]
+    counts, _ = rows.expected_counts(
+        engine, engine.model.tables, columns, codes, np.array([1, 3.0]), DEFAULT_LIMITS
+    )
+    np.testing.assert_allclose(counts[0], [31 / 13, 21 / 13], rtol=1e-10)
+
+
+def test_counts_for_an_entry_whose_derivative_is_past_the_range_of_doubles(executor):
+    builder = (
+        bnet.Builder().add("cause", [0, 1], table=[1, 1e-310]).add("sign", [0, 1], "cause", table=np.eye(2))
+    )
+    engine, codes = builder.build()._codec.engine, np.array([[1, 0]], np.int8)
+    counts, logs = rows.expected_counts(engine, engine.model.tables, (1,), codes, np.ones(2), DEFAULT_LIMITS)
+    np.testing.assert_allclose(logs, [np.log(1e-310), 0])
+    np.testing.assert_allclose(counts[0], [1, 1])

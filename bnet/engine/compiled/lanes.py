@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnet.engine import dense
-from bnet.engine.algebra import LOG
+from bnet.engine.compiled import ranged
 from bnet.engine.compiled.circuit import Circuit
 from bnet.engine.compiled.jit import kernel
-from bnet.engine.compiled.program import Program
 from bnet.engine.compiled.store import FIRST_INPUT, LOW, Nodes, Words
 from bnet.engine.compiled.vectors import LANES, indicator, lane_sum, load, multiply_add, splat, store
-from bnet.engine.problem import Array, Evidence
+from bnet.engine.problem import Array
 from bnet.engine.threads import cores
 
 FLOOR = 1e-250  # lower than for one case, since rows of hundreds of findings are common
 
 _TERM_SECONDS = 0.12e-9
+_NONE = np.empty(0)
 
 
 class Lanes:
@@ -33,7 +30,7 @@ class Lanes:
     """
 
     def __init__(self, circuit: Circuit, columns: Sequence[int], cards: Sequence[int]) -> None:
-        self._circuit, self._columns, self._cards = circuit, columns, cards
+        self._n_states = sum(cards)
         values, ends, terms, _ = circuit.store
         first, last = FIRST_INPUT + circuit.n_parameters, FIRST_INPUT + circuit.n_inputs
         n_leaves = int(np.searchsorted(ends, 1))
@@ -49,70 +46,54 @@ class Lanes:
         self._outputs = places[circuit.outputs]
         spans = [(places[nodes.start], len(nodes)) for nodes in map(circuit.indicators.__getitem__, columns)]
         self._spans = np.array(spans, np.int32).reshape(-1, 2)
-        self.work_bytes = 8 * LANES * max(1, self._n_slots)
+        self.work_bytes = 16 * LANES * max(1, self._n_slots)  # half of it only for unlikely rows
         self._spare: list[Array] = []  # kept, since fresh pages cost as much as a large circuit's run
-        self.n_bytes = 16 * len(terms) + 28 * len(ends) + cores() * self.work_bytes
+        self.n_bytes = 16 * len(terms) + 28 * len(ends) + cores() * self.work_bytes // 2
         self.seconds = _TERM_SECONDS * (len(terms) + len(ends))
-
-    @cached_property
-    def _one_at_a_time(self) -> Program:
-        return Program(self._circuit, self._cards)
 
     def posteriors(self, codes: NDArray[Any]) -> tuple[Array, Array]:
         """Return the targets' posteriors, states by rows, and each row's log likelihood."""
-        out, totals = self._run(self._scalars, codes, np.empty(0), np.empty(0))
+        out, totals = self._run(_run, self._scalars, codes, _NONE, _NONE)
         logs = np.log(np.maximum(totals, FLOOR))
-        for row in np.flatnonzero(totals <= FLOOR).tolist():
-            found = self._one_at_a_time.logs(self._evidence(codes, row))
-            logs[row] = found[0]
-            if self._cards and found[0] > -math.inf:
-                out[:, row] = dense.normalised(found[1:], self._cards, logs=True)
+        if len(rows := np.flatnonzero(totals <= FLOOR)):
+            out[:, rows], logs[rows] = self._run(
+                ranged.run, ranged.split(self._scalars), codes[:, rows], _NONE, _NONE
+            )
         return np.minimum(out, 1.0, out=out), logs
 
     def counts(self, parameters: Array, codes: NDArray[Any], weights: Array) -> tuple[Array, Array]:
         """Return each parameter's weighted expected count, and each row's log likelihood."""
         scalars = self._scalars.copy()
         scalars[FIRST_INPUT : FIRST_INPUT + len(parameters)] = parameters
-        sums = np.zeros(len(parameters))
+        counts = np.zeros(len(parameters))
         # With no weight above one, dividing by a small total cannot overflow.
         scale = max(1.0, float(weights.max()))
-        _, totals = self._run(scalars, codes, np.append(weights / scale, np.zeros(LANES)), sums)
-        counts, logs = sums * parameters * scale, np.log(np.maximum(totals, FLOOR))
-        for row in np.flatnonzero(totals <= FLOOR).tolist():
-            found = self._one_at_a_time.logs(self._evidence(codes, row), parameters)
-            logs[row] = found[0]
-            if found[0] > -math.inf:
-                counts += weights[row] * np.exp(found[1:] + LOG.lift(parameters) - found[0])
-        return counts, logs
+        _, totals = self._run(_run, scalars, codes, weights / scale, counts)
+        counts *= parameters
+        logs = np.log(np.maximum(totals, FLOOR))
+        if len(rows := np.flatnonzero(totals <= FLOOR)):
+            _, logs[rows] = self._run(
+                ranged.run, ranged.split(scalars), codes[:, rows], weights[rows] / scale, counts
+            )
+        return counts * scale, logs
 
-    def _run(self, scalars: Array, codes: NDArray[Any], weights: Array, sums: Array) -> tuple[Array, Array]:
+    def _run(
+        self, run: Callable[..., None], scalars: Array, codes: NDArray[Any], weights: Array, sums: Array
+    ) -> tuple[Array, Array]:
         n_rows = codes.shape[1]
         padded = np.empty((len(codes), -(-n_rows // LANES) * LANES), np.int32)
         padded[:, :n_rows], padded[:, n_rows:] = codes, -1
-        out, totals = np.empty((sum(self._cards), padded.shape[1])), np.empty(padded.shape[1])
+        weights = np.append(weights, np.zeros(LANES)) if len(weights) else weights
+        out, totals = np.empty((self._n_states, padded.shape[1])), np.empty(padded.shape[1])
         try:
             slots = self._spare.pop()
         except IndexError:
             slots = np.empty(self._n_slots * LANES + 8)
         aligned = slots[-slots.ctypes.data // 8 % 8 :]  # a vector that straddles cache lines loads slowly
-        _run(
-            self._nodes,
-            self._operands,
-            self._spans,
-            self._outputs,
-            scalars,
-            aligned,
-            padded,
-            weights,
-            sums,
-            out,
-            totals,
-        )
+        layout = self._nodes, self._operands, self._spans, self._outputs
+        run(*layout, scalars, aligned, padded, weights, sums, out, totals)
         self._spare.append(slots)
         return out[:, :n_rows], totals[:n_rows]
-
-    def _evidence(self, codes: NDArray[Any], row: int) -> Evidence:
-        return Evidence({v: state for v, state in zip(self._columns, codes[:, row].tolist()) if state >= 0})
 
 
 @kernel

@@ -39,7 +39,6 @@ class Schedule:
         self.store: Store
         self.store, self.outputs = reordered(circuit.store, order, circuit.outputs)
         self.indicators = circuit.indicators
-        self.first_indicator = FIRST_INPUT + circuit.n_parameters
         self.first_constant = FIRST_INPUT + circuit.n_inputs
         # Each run's first node and its nodes' number of terms; the last row only ends the one before.
         starts = np.flatnonzero(np.diff(keys[order])) + 1
@@ -98,16 +97,14 @@ class Program(Schedule):
         self._spare.append(values)
         if total > dense.PLENTY or (total >= 0 and not _stacked(evidence)):
             return out, math.log(total) if total else -math.inf
-        logs = self.logs(evidence)
+        logs = self._logs(evidence)
         if logs[0] == -math.inf or not self._size:
             return out, float(logs[0])
         return dense.normalised(logs[1:], self._cards, logs=True), float(logs[0])
 
-    def logs(self, evidence: Evidence, parameters: Array | None = None) -> Array:
+    def _logs(self, evidence: Evidence) -> Array:
         """Return the log of every output, from a run that cannot underflow."""
         values = self.values()
-        if parameters is not None:
-            values[FIRST_INPUT : self.first_indicator] = parameters
         observe(values, self.findings(evidence), self.spans, 0.0)
         values = LOG.lift(values)
         for (v,), weights in evidence.factors:
