@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 
-from bnet.engine.problem import Limits
+import numpy as np
+
+from bnet.engine.derivatives import totals_without
+from bnet.engine.problem import Array, Evidence, Limits
 from bnet.engine.prune import relevant
+from bnet.errors import TooLarge
 from bnet.model.evidence import Given
-from bnet.model.finding import Finding
+from bnet.model.finding import Finding, weighted
 from bnet.progress import track
 from bnet.tasks.codec import Codec
 from bnet.tasks.conflict import keys_of
 from bnet.tasks.query import log_probability
-from bnet.tasks.sensitivity import slopes
 
-_PASSES_PAY = 8  # findings from which two backward passes cost less than a query for each
+_PASSES_PAY = 8  # the time of two backward passes, in queries
 _ROUNDING = 1e-12
 
 
@@ -23,7 +27,7 @@ def influence(codec: Codec, event: Given, given: Given, limits: Limits) -> dict[
     """Return P(event | given) less the same without each finding in turn, largest change first."""
     asked, known = codec.dag.findings(event), codec.dag.findings(given)
     answer = math.exp(log_probability(codec, asked, known, limits))
-    without = _without_leaves(codec, asked, known, limits) if answer else {}
+    without = _without_many(codec, asked, known, answer, limits) if answer else {}
     changes = {}
     for position, key in enumerate(track(keys_of(known), "Findings", len(known))):
         if position not in without:
@@ -34,19 +38,49 @@ def influence(codec: Codec, event: Given, given: Given, limits: Limits) -> dict[
     return dict(sorted(changes.items(), key=lambda item: -float(f"{abs(item[1]):.8g}")))
 
 
-def _without_leaves(
-    codec: Codec, asked: list[Finding], known: list[Finding], limits: Limits
+def _without_many(
+    codec: Codec, asked: list[Finding], known: list[Finding], answer: float, limits: Limits
 ) -> dict[int, float]:
-    """Answer at once for the observed variables that nothing else depends on, by position in ``known``.
+    """Answer at once for as many findings as that pays for, by their positions in ``known``.
 
-    Forgetting one sets its table's entries to 1, so a probability becomes the sum of its derivatives by them.
+    A finding that enters as a table of weights is forgotten by summing the derivatives by that table. But an
+    observed state then no longer cuts the network apart, which costs nothing only at a leaf.
     """
-    model = codec.engine.model
-    uses = Counter(codec.number[variable.name] for finding in known + asked for variable in finding.variables)
-    uses.update(u for v in relevant(model, (), codec.encode(known + asked)) for u in model.scopes[v][:-1])
-    observed = {i: codec.number[f.variables[0].name] for i, f in enumerate(known) if f.state is not None}
-    leaves = {position: v for position, v in observed.items() if uses[v] == 1}
-    if len(leaves) < _PASSES_PAY:
+    if len(known) < _PASSES_PAY:
         return {}
-    found = slopes(codec, asked, known, limits)
-    return {position: float(found.joint[v].sum() / found.given[v].sum()) for position, v in leaves.items()}
+    model, both = codec.engine.model, codec.encode(known + asked)
+    parents = {u for v in relevant(model, (), both) for u in model.scopes[v][:-1]}
+    # Weights of an extreme range are encoded as several tables, which cannot be left out together.
+    every = [i for i, finding in enumerate(known) if len(codec.encode([finding]).factors) <= 1]
+    cheap = [
+        i for i in every if known[i].state is None or codec.number[known[i].variables[0].name] not in parents
+    ]
+    attempts = [(cheap, limits)] * (len(cheap) >= _PASSES_PAY)
+    with suppress(TooLarge):
+        if (saved := (len(every) - len(cheap)) / _PASSES_PAY) >= 1:
+            worth = saved * codec.engine.job("joint", (), both, limits).plan.cost
+            attempts.insert(0, (every, Limits(limits.memory, min(limits.operations, worth))))
+    for positions, allowed in attempts:
+        with suppress(TooLarge):
+            above, below = (_logs_without(codec, known, positions, more, allowed) for more in (asked, []))
+            ratios = np.exp(above - below)
+            # Logs of thousands of findings round more coarsely than a query does.
+            unmoved = np.abs(ratios - answer) <= 1e-14 * np.abs(below) * answer
+            return dict(zip(positions, np.where(unmoved, answer, ratios).tolist()))
+    return {}
+
+
+def _logs_without(
+    codec: Codec, known: list[Finding], positions: Sequence[int], more: list[Finding], limits: Limits
+) -> Array:
+    """Return the log probability of ``more`` and the findings, with each of some findings left out.
+
+    The scale of those findings' weights is left out too, since it cancels.
+    """
+    chosen = set(positions)
+    fixed = codec.encode([finding for i, finding in enumerate(known) if i not in chosen] + more)
+    tables = codec.encode(
+        [weighted("", known[i].variables, known[i].factor().array) for i in positions]
+    ).factors
+    job = codec.engine.job("ancestral", (), Evidence(fixed.states, fixed.factors + tables), limits)
+    return totals_without(job, range(len(job.sources) - len(tables), len(job.sources))) + fixed.log_scale

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bnet
+from bnet.tasks import influence
 from tests.support import full_joint, marginal, random_evidence, random_network
 
 
@@ -91,7 +92,9 @@ def test_sensitivity_equals_finite_differences_at_zeros_and_ones_too():
             assert found[name].array[cell] == pytest.approx(slope, rel=1e-5, abs=1e-6)
 
 
-def test_influence_is_the_change_from_leaving_each_finding_out():
+@pytest.mark.parametrize("passes_pay", [1, 100], ids=["by derivatives", "by queries"])
+def test_influence_is_the_change_from_leaving_each_finding_out(monkeypatch, passes_pay):
+    monkeypatch.setattr(influence, "_PASSES_PAY", passes_pay)
     rng = np.random.default_rng(2)
     checked = 0
     for _ in range(300):
@@ -122,6 +125,17 @@ def test_influence_of_many_findings_equals_one_query_for_each():
     for name, change in found.items():
         others = {other: state for other, state in given.items() if other != name}
         assert change == pytest.approx(whole - net.probability("Cirrhosis=absent", others), abs=1e-11)
+
+
+def test_in_a_long_chain_only_the_nearest_findings_have_influence():
+    """The evidence is far less likely than a double can hold, and none of it is on a leaf."""
+    builder = bnet.Builder().add("x0", [0, 1], table=[0.5, 0.5])
+    for i in range(1, 1000):
+        builder.add(f"x{i}", [0, 1], f"x{i - 1}", table=[[0.9, 0.1], [0.1, 0.9]])
+    given = {f"x{i}": i % 2 for i in range(999) if i != 500}
+    found = builder.build().influence("x500=1", given)
+    change = 0.81 / 0.82 - 0.18 * 0.9 / (0.18 * 0.9 + 0.82 * 0.1)
+    assert {name: x for name, x in found.items() if x} == pytest.approx({"x499": change, "x501": change})
 
 
 def test_do_equals_the_truncated_product_under_any_evidence():
