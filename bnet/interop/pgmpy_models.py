@@ -33,7 +33,8 @@ def to_model(dag: Dag, findings: Sequence[Finding]) -> Any:
     model.add_edges_from([(parent, cpt.names[-1]) for cpt in cpts for parent in cpt.names[:-1]])
     for cpt in cpts:
         *parents, child = cpt.variables
-        model.add_cpds(
+        # add_cpds would search all the others for each one.
+        model.cpds.append(
             TabularCPD(
                 child.name,
                 len(child),

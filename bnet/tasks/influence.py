@@ -10,7 +10,7 @@ import numpy as np
 
 from bnet.engine.derivatives import totals_without
 from bnet.engine.problem import Array, Evidence, Limits
-from bnet.engine.prune import relevant
+from bnet.engine.prune import relevant, requisite
 from bnet.errors import TooLarge
 from bnet.model.evidence import Given
 from bnet.model.finding import Finding, weighted
@@ -27,7 +27,10 @@ def influence(codec: Codec, event: Given, given: Given, limits: Limits) -> dict[
     """Return P(event | given) less the same without each finding in turn, largest change first."""
     asked, known = codec.dag.findings(event), codec.dag.findings(given)
     answer = math.exp(log_probability(codec, asked, known, limits))
-    without = _without_many(codec, asked, known, answer, limits) if answer else {}
+    movers = _movers(codec, asked, known)
+    without = dict.fromkeys(set(range(len(known))).difference(movers), answer)
+    if answer and len(movers) >= _PASSES_PAY:
+        without |= _without_many(codec, asked, known, movers, answer, limits)
     changes = {}
     for position, key in enumerate(track(keys_of(known), "Findings", len(known))):
         if position not in without:
@@ -38,20 +41,27 @@ def influence(codec: Codec, event: Given, given: Given, limits: Limits) -> dict[
     return dict(sorted(changes.items(), key=lambda item: -float(f"{abs(item[1]):.8g}")))
 
 
+def _movers(codec: Codec, asked: list[Finding], known: list[Finding]) -> list[int]:
+    """Return the positions of the findings that the others do not cut off from the event."""
+    model, evidence = codec.engine.model, codec.encode(known)
+    touched = {codec.number[variable.name] for finding in asked for variable in finding.variables}
+    tables, factors = requisite(model, sorted(touched.difference(evidence.states)), evidence)
+    touched.update(*[model.scopes[v] for v in tables], *[evidence.factors[i][0] for i in factors])
+    return [i for i, f in enumerate(known) if any(codec.number[v.name] in touched for v in f.variables)]
+
+
 def _without_many(
-    codec: Codec, asked: list[Finding], known: list[Finding], answer: float, limits: Limits
+    codec: Codec, asked: list[Finding], known: list[Finding], movers: list[int], answer: float, limits: Limits
 ) -> dict[int, float]:
-    """Answer at once for as many findings as that pays for, by their positions in ``known``.
+    """Answer at once for as many of the movers as that pays for, by their positions in ``known``.
 
     A finding that enters as a table of weights is forgotten by summing the derivatives by that table. But an
     observed state then no longer cuts the network apart, which costs nothing only at a leaf.
     """
-    if len(known) < _PASSES_PAY:
-        return {}
     model, both = codec.engine.model, codec.encode(known + asked)
     parents = {u for v in relevant(model, (), both) for u in model.scopes[v][:-1]}
     # Weights of an extreme range are encoded as several tables, which cannot be left out together.
-    every = [i for i, finding in enumerate(known) if len(codec.encode([finding]).factors) <= 1]
+    every = [i for i in movers if len(codec.encode([known[i]]).factors) <= 1]
     cheap = [
         i for i in every if known[i].state is None or codec.number[known[i].variables[0].name] not in parents
     ]
@@ -65,7 +75,7 @@ def _without_many(
             above, below = (_logs_without(codec, known, positions, more, allowed) for more in (asked, []))
             ratios = np.exp(above - below)
             # Logs of thousands of findings round more coarsely than a query does.
-            unmoved = np.abs(ratios - answer) <= 1e-14 * np.abs(below) * answer
+            unmoved = np.abs(ratios - answer) <= 1e-13 * np.abs(below) * answer
             return dict(zip(positions, np.where(unmoved, answer, ratios).tolist()))
     return {}
 

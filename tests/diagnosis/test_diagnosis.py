@@ -138,6 +138,18 @@ def test_in_a_long_chain_only_the_nearest_findings_have_influence():
     assert {name: x for name, x in found.items() if x} == pytest.approx({"x499": change, "x501": change})
 
 
+def test_influence_of_inner_findings_whose_likelihood_underflows():
+    builder = bnet.Builder().add("root", [0, 1], table=[0.5, 0.5])
+    for i in range(300):
+        builder.add(f"c{i}", [0, 1, 2], "root", table=[[0.012, 0.008, 0.98], [0.008, 0.012, 0.98]])
+        builder.add(f"d{i}", [0, 1], f"c{i}", table=np.full((3, 2), 0.5))
+    given = {f"c{i}": int(i < 151) for i in range(300)} | {f"d{i}": 0 for i in range(300)}
+    found = builder.build().influence("root=1", given)
+    assert found["c0"] == pytest.approx(9 / 13 - 3 / 5)
+    assert found["c299"] == pytest.approx(9 / 13 - 27 / 35)
+    assert found["d0"] == 0
+
+
 def test_do_equals_the_truncated_product_under_any_evidence():
     rng = np.random.default_rng(3)
     for _ in range(150):
