@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnet.data import cells
+from bnet.data import cells, lost_states
 from bnet.data.cells import Codes
 from bnet.data.distinct import distinct
 from bnet.data.memory import PandasSource
 from bnet.data.opening import open_source
-from bnet.data.source import Column, Names, Source
+from bnet.data.source import Column, find_columns
 from bnet.engine.threads import cores
 from bnet.errors import DataError, UnknownState, listing, suggestion, warn
 from bnet.model.variable import Array, Variable
@@ -23,7 +23,6 @@ from bnet.progress import track
 
 _THREADED_ROWS = 30_000  # in shorter columns, Python's share of the work is too large for threads to help
 _MOST_THREADS = 8
-_NAN_TO_PANDAS = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"])
 
 
 class Chunk(NamedTuple):
@@ -57,7 +56,8 @@ class Reader:
 
     ``columns`` are the positions in ``variables`` of those that have a column, ascending; the variables
     in ``unread`` are left out. ``weights`` is a column's name, or one number for each row. Other columns
-    draw one warning, unless ``quiet``. Data with no rows gives one empty chunk.
+    draw one warning, unless ``quiet``. ``prior`` gives a variable's distribution, by which a state lost to
+    pandas is told. Data with no rows gives one empty chunk.
     """
 
     def __init__(
@@ -69,6 +69,7 @@ class Reader:
         weights: Any = None,
         keep_cells: bool = False,
         quiet: bool = False,
+        prior: Callable[[int], Array] | None = None,
     ) -> None:
         names = [variable.name for variable in variables]
         weight_names = [weights] if isinstance(weights, str) else []
@@ -87,7 +88,8 @@ class Reader:
         self._weight_position = found[weights] if weight_names else None
         self._weights = None if weights is None or weight_names else self._listed_weights(weights)
         self._keep_cells = keep_cells
-        self._warn_of_lost_states = isinstance(self.source, PandasSource) and not quiet
+        self._quiet, self._prior = quiet, prior
+        self._may_have_lost_states = isinstance(self.source, PandasSource)
 
     def __iter__(self) -> Iterator[Chunk]:
         wanted = [self.positions[v] for v in self.columns]
@@ -97,9 +99,10 @@ class Reader:
         start = 0
         for n_rows, columns in track(self.source.batches(read), "Reading"):
             column_at = dict(zip(read, columns))
-            codes = self._encoded([column_at[self.positions[v]] for v in self.columns], n_rows, start)
-            if start == 0 and self._warn_of_lost_states:
-                self._check_lost_states(codes, column_at)
+            own = [column_at[self.positions[v]] for v in self.columns]
+            codes = self._encoded(own, n_rows, start)
+            if self._may_have_lost_states:
+                self._check_lost_states(codes, own)
             weights = None
             if self._weight_position is not None:
                 weights = self._as_weights(column_at[self._weight_position], start, codes)
@@ -137,23 +140,20 @@ class Reader:
             )
         warn(f"these columns name no variable, and are not used: {shown}")
 
-    def _check_lost_states(self, codes: Codes, column_at: dict[int, Column]) -> None:
-        """Say so if blanks may be a state such as None, which pandas.read_csv turns into NaN."""
-        self._warn_of_lost_states = False
-        lost = [
-            f"{self.variables[v].name}={state}"
-            for v, row in zip(self.columns, codes)
-            for i, state in enumerate(self.variables[v].states)
-            if state in _NAN_TO_PANDAS
-            and (row < 0).any()
-            and not (row == i).any()
-            and state not in getattr(column_at[self.positions[v]].dtype, "categories", ())
-        ]
-        if lost:
-            warn(
-                f"the data has blanks but never {listing(lost, str)}, and pandas.read_csv turns such text "
-                "into blanks. If it did, pass the file's path, or read it with keep_default_na=False"
-            )
+    def _check_lost_states(self, codes: Codes, columns: list[Column]) -> None:
+        """Refuse blanks that were almost surely a state, and warn of those that may have been."""
+        self._may_have_lost_states = False
+        doubted = []
+        for v, its_codes, column in zip(self.columns, codes, columns):
+            variable = self.variables[v]
+            for i in lost_states.suspects(variable, column, its_codes):
+                doubted.append(lost := f"{variable.name}={variable.states[i]}")
+                n_filled = np.count_nonzero(its_codes >= 0)
+                if self._prior and (1 - self._prior(v)[i]) ** n_filled < lost_states.FLUKE:
+                    problem = f"the column has blanks but never {lost}, which is common. {lost_states.ADVICE}"
+                    raise self.error(int(its_codes.argmin()), self.positions[v], None, problem)
+        if doubted and not self._quiet:
+            warn(f"the data has blanks but never {listing(doubted, str)}. {lost_states.ADVICE}")
 
     def _encoded(self, columns: list[Column], n_rows: int, start: int) -> Codes:
         variables = [self.variables[v] for v in self.columns]
@@ -218,26 +218,6 @@ class Reader:
 def code_type(variables: Iterable[Variable]) -> np.dtype[Any]:
     """Return the smallest signed type that holds every state's position."""
     return np.min_scalar_type(-max(map(len, variables), default=1) - 1)
-
-
-def find_columns(source: Source, names: Iterable[str]) -> dict[str, int]:
-    """Return the position of each name's column, for those that have one."""
-    known = Names(names)
-    claims: dict[str, list[int]] = {}
-    for position, heading in enumerate(source.header):
-        spelt = known.spelt_by(heading)
-        if len(spelt) > 1:
-            raise DataError(f"the column {heading!r} could be any of {listing(spelt)}", column=heading)
-        if spelt:
-            claims.setdefault(spelt[0], []).append(position)
-    found = {}
-    for name, positions in claims.items():
-        chosen = [p for p in positions if source.header[p].strip() == name.strip()] or positions
-        if len(chosen) > 1:
-            headings = listing([source.header[position] for position in chosen])
-            raise DataError(f"{source.label} has more than one column for {name!r}: {headings}", column=name)
-        found[name] = chosen[0]
-    return found
 
 
 def _is_text(column: Column) -> bool:

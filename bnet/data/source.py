@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from bnet.errors import DataError, listing
+
 Column = Any  # a pyarrow ChunkedArray or a pandas Series
 
 _FRAME_CELLS = 2**25
@@ -70,3 +72,23 @@ class Names:
             if text in self._exact:
                 return [text]
         return self._folded.get(folded(heading), [])
+
+
+def find_columns(source: Source, names: Iterable[str]) -> dict[str, int]:
+    """Return the position of each name's column, for those that have one."""
+    known = Names(names)
+    claims: dict[str, list[int]] = {}
+    for position, heading in enumerate(source.header):
+        spelt = known.spelt_by(heading)
+        if len(spelt) > 1:
+            raise DataError(f"the column {heading!r} could be any of {listing(spelt)}", column=heading)
+        if spelt:
+            claims.setdefault(spelt[0], []).append(position)
+    found = {}
+    for name, positions in claims.items():
+        chosen = [p for p in positions if source.header[p].strip() == name.strip()] or positions
+        if len(chosen) > 1:
+            headings = listing([source.header[position] for position in chosen])
+            raise DataError(f"{source.label} has more than one column for {name!r}: {headings}", column=name)
+        found[name] = chosen[0]
+    return found

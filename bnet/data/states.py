@@ -11,8 +11,7 @@ import numpy as np
 
 from bnet.data.cells import is_blank, is_empty, with_decimal_point
 from bnet.data.distinct import distinct
-from bnet.data.reader import find_columns
-from bnet.data.source import Source, folded
+from bnet.data.source import Source, find_columns, folded
 from bnet.errors import DataError, listing, suggestion
 from bnet.model.variable import NUMBER, State, Variable
 

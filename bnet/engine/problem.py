@@ -35,6 +35,7 @@ class Limits(NamedTuple):
 
 
 DEFAULT_LIMITS = Limits()
+QUICK_LIMITS = Limits(2**28, 10**9)  # for checks that can be done without
 
 
 @dataclass(slots=True)  # quicker to make than a named tuple; never changed once made

@@ -9,8 +9,8 @@ from numbers import Real
 import numpy as np
 
 from bnet.engine.engine import Engine
-from bnet.engine.problem import DEFAULT_LIMITS, Evidence, Limits, Model, Scope
-from bnet.errors import ImpossibleEvidence, ModelError
+from bnet.engine.problem import DEFAULT_LIMITS, QUICK_LIMITS, Array, Evidence, Limits, Model, Scope
+from bnet.errors import ImpossibleEvidence, ModelError, TooLarge
 from bnet.model.dag import Dag
 from bnet.model.evidence import Given
 from bnet.model.finding import Finding
@@ -85,6 +85,13 @@ class Codec:
                 factors += scaled.factors
                 log_scale += scaled.log_scale
         return Evidence(states, tuple(factors), log_scale)
+
+    def prior(self, v: int) -> Array:
+        """Return a variable's distribution with no evidence, or zeros if that is not quick to find."""
+        try:
+            return self.engine.joint((v,), Evidence({}), QUICK_LIMITS)[0]
+        except TooLarge:
+            return np.zeros(len(self.variables[v]))
 
     def impossible(self, given: Given, limits: Limits) -> ImpossibleEvidence:
         """Return the error for impossible evidence, able to find the conflict in it when asked."""

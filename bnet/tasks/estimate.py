@@ -12,7 +12,7 @@ import numpy as np
 
 from bnet.engine import importance
 from bnet.engine.beliefs import Beliefs
-from bnet.engine.problem import Array, Limits
+from bnet.engine.problem import QUICK_LIMITS, Array
 from bnet.errors import ImpossibleEvidence, TooLarge
 from bnet.model.evidence import Given, findings
 from bnet.model.factor import aligned, shape_of, wrap
@@ -25,8 +25,6 @@ from bnet.tasks.results import Distribution
 
 FEWEST_EFFECTIVE = 100
 MOST_DRAWN_STATES = 10**11
-
-_QUICK = Limits(2**28, 10**9)  # for exact proofs that evidence is impossible
 
 
 class Estimate(Distribution):
@@ -162,5 +160,5 @@ def _may_be_possible(codec: Codec, known: Sequence[Finding]) -> bool:
     except ImpossibleEvidence:
         return False
     with suppress(TooLarge):
-        return codec.engine.log_evidence(evidence, _QUICK) > -math.inf
+        return codec.engine.log_evidence(evidence, QUICK_LIMITS) > -math.inf
     return True

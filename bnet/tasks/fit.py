@@ -111,7 +111,7 @@ def _cases(codec: Codec, data: Any, weights: Any, limits: Limits) -> Cases:
         from bnet.tasks.partitions import PartitionedCases
 
         return PartitionedCases(codec, data, weights, limits)
-    return LocalCases(codec, Reader(data, codec.variables, weights=weights), limits)
+    return LocalCases(codec, Reader(data, codec.variables, weights=weights, prior=codec.prior), limits)
 
 
 def _without_zeros(codec: Codec, fixed: set[int]) -> Codec:

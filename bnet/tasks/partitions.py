@@ -135,8 +135,10 @@ class _Job:
         return first_contradiction(_codec(self._parcel), self._reader(frame, number), self._limits)
 
     def _reader(self, frame: pd.DataFrame, number: int) -> Reader:
-        variables = _codec(self._parcel).variables
-        return Reader(_source(frame, number), variables, weights=self._weights, quiet=True)
+        codec = _codec(self._parcel)
+        return Reader(
+            _source(frame, number), codec.variables, weights=self._weights, quiet=True, prior=codec.prior
+        )
 
 
 def _summed(parts: list[Any], add: Callable[[Any, Any], Any]) -> Any:

@@ -87,7 +87,12 @@ class Scorer:
 
     def _reader(self, data: Any, keep_cells: bool = False) -> Reader:
         return Reader(
-            data, self.codec.variables, unread=self.targets, keep_cells=keep_cells, quiet=self.quiet
+            data,
+            self.codec.variables,
+            unread=self.targets,
+            keep_cells=keep_cells,
+            quiet=self.quiet,
+            prior=self.codec.prior,
         )
 
     def _state_names(self) -> list[str]:

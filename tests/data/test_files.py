@@ -213,10 +213,16 @@ def test_parquet_from_pandas(tmp_path):
     np.testing.assert_allclose(np.exp(NET.log_likelihood(tmp_path / "cases.parquet")), LIKELIHOODS)
 
 
-def test_a_state_that_pandas_turned_into_a_blank_is_pointed_out(tmp_path):
+def test_a_state_that_pandas_turned_into_a_blank_is_refused(tmp_path):
     net = bnet.example("insurance")
     net.sample(50, seed=0)[["Accident", "Age"]].to_csv(tmp_path / "cases.csv", index=False)
-    with pytest.warns(bnet.BnetWarning, match="never Accident=None.*keep_default_na=False"):
-        net.log_likelihood(pd.read_csv(tmp_path / "cases.csv"))
+    damaged, message = pd.read_csv(tmp_path / "cases.csv"), "never Accident=None.*keep_default_na=False"
+    for call in (net.log_likelihood, net.fit):
+        with pytest.raises(bnet.DataError, match=f"column 'Accident'.*{message}"):
+            call(damaged)
+    with pytest.warns(bnet.BnetWarning, match=message):  # so few rows may well have true blanks
+        net.log_likelihood(damaged.head(3))
+    declared = damaged.astype({"Accident": pd.CategoricalDtype(net.variables["Accident"].states)})
+    assert np.isfinite(net.log_likelihood(declared)).all()
     intact = pd.read_csv(tmp_path / "cases.csv", keep_default_na=False)
     assert net.log_likelihood(intact) == pytest.approx(net.log_likelihood(tmp_path / "cases.csv"))
