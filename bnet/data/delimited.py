@@ -26,6 +26,7 @@ from bnet.errors import DataError
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS = 50  # the header is among these
 _BLOCK = 2**19  # bytes parsed at a time; pyarrow reads some thirty of these ahead
+_COLUMN_BYTES = 1024  # and in a wide file, this many for each column
 
 
 class CsvSource(Source):
@@ -107,11 +108,12 @@ class CsvSource(Source):
             yield pa.record_batch([pa.array(cells, pa.string()) for cells in zip(*rows)], schema=schema)
 
     def _parsed_quickly(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        block_size = min(max(_BLOCK, _COLUMN_BYTES * len(schema)), 8 * _BLOCK)
         with pa.input_stream(self._path, compression="gzip" if self._gzipped else None) as stream:
             reader = pyarrow.csv.open_csv(
                 stream,
                 pyarrow.csv.ReadOptions(
-                    column_names=schema.names, skip_rows=self._header_lines(), block_size=_BLOCK
+                    column_names=schema.names, skip_rows=self._header_lines(), block_size=block_size
                 ),
                 pyarrow.csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=schema),
@@ -123,7 +125,7 @@ class CsvSource(Source):
                         yield held
                     held = batch
         if held is not None:
-            if not {"\n", "\r"}.isdisjoint(held.columns[-1][-1].as_py()):
+            if not {"\n", "\r"}.isdisjoint(held.column(held.num_columns - 1)[-1].as_py()):
                 raise pa.ArrowInvalid("a quote that is never closed may have swallowed the last rows")
             yield held
 
@@ -219,7 +221,7 @@ def _find_header(head: str, names: Names) -> tuple[str, int, list[str]]:
 
 def _empty_rows(batch: pa.RecordBatch) -> np.ndarray:
     empty = np.ones(len(batch), dtype=bool)
-    for column in batch.columns:
+    for column in map(batch.column, range(batch.num_columns)):
         blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.ascii_is_space(column))
         empty &= blank.to_numpy(zero_copy_only=False)
         if not empty.any():
@@ -228,8 +230,7 @@ def _empty_rows(batch: pa.RecordBatch) -> np.ndarray:
 
 
 def _joined(batches: list[pa.RecordBatch], positions: Sequence[int]) -> Batch:
-    columns = [
-        pa.chunked_array([unguarded(batch.column(position)) for batch in batches], pa.string())
-        for position in positions
-    ]
-    return Batch(sum(map(len, batches)), columns)
+    if not (n_rows := sum(map(len, batches))):
+        return Batch(0, [pa.chunked_array([], pa.string())] * len(positions))
+    table = pa.Table.from_batches(batches).select(list(positions)).combine_chunks()
+    return Batch(n_rows, [pa.chunked_array(list(map(unguarded, column.chunks))) for column in table.columns])

@@ -13,6 +13,9 @@ Column = Any  # a pyarrow ChunkedArray or a pandas Series
 
 _FRAME_CELLS = 2**25
 _FILE_CELLS = 2**20  # a file's cells are held as text, at some ten bytes each
+# A wide file gets more, or the fixed cost of each column in a batch would outweigh that of its cells.
+_WIDE_ROWS = 4096
+_WIDE_CELLS = 2**23
 
 
 class Batch(NamedTuple):
@@ -46,7 +49,8 @@ def frame_slices(n_rows: int, n_columns: int) -> Iterator[slice]:
 
 def file_rows(n_columns: int) -> int:
     """Return how many rows of a file to hold at once."""
-    return max(_FILE_CELLS // max(n_columns, 8), 1)
+    n_columns = max(n_columns, 8)
+    return max(_FILE_CELLS // n_columns, min(_WIDE_ROWS, _WIDE_CELLS // n_columns), 1)
 
 
 def folded(name: str) -> str:
