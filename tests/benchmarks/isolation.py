@@ -21,8 +21,8 @@ OWN_SECONDS = 120
 FALLBACK_SECONDS = 2  # for a library's other variants, once its first has run out of time or memory
 
 
-def peak_bytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+def peak_bytes(who=resource.RUSAGE_SELF):
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 class Hosts(ExitStack):

@@ -1,10 +1,12 @@
-"""Time each public call on generated networks of sizes n and 10n, and show how time and memory grow.
+"""Show how each public call and command grows in time and memory, on networks of sizes n and 10n.
 
 Each is a first call, on a fresh network in a process of its own, with numba's kernels already loaded.
+A command is timed as a whole process, and its memory is that process's peak, or this one's if that is more.
 """
 
 import argparse
 import pickle
+import resource
 import tempfile
 import warnings
 from contextlib import suppress
@@ -18,6 +20,7 @@ from tests.benchmarks.generated import FAMILIES
 from tests.benchmarks.isolation import forked, peak_bytes
 from tests.benchmarks.results import time_text
 from tests.benchmarks.timing import Stopwatch
+from tests.support import run_bnet
 
 ROWS = 1000
 CLIFF = 30  # growth past this, for ten times the size, is marked
@@ -43,6 +46,20 @@ class Inputs:
     def saved(self, name):
         self.net.save(self.folder / name)
         return self.folder / name
+
+    def command(self, name, *arguments):
+        given = ", ".join(map("=".join, self.given.items()))
+        files = {"DATA": "data.csv", "OUT": "out.csv", "NET": "out.json", "SVG": "out.svg"}
+        if "DATA" in arguments:
+            self.data.to_csv(self.folder / files["DATA"], index=False)
+        words = {"GIVEN": f"--given={given}", **{key: self.folder / file for key, file in files.items()}}
+        line = [name, self.saved("net.bif"), *(words.get(word, word) for word in arguments)]
+
+        def run():
+            if (ended := run_bnet(*line)).returncode:
+                raise RuntimeError(ended.stderr)
+
+        return run
 
     def compiled(self):
         self.net.compile().marginals(self.other)
@@ -86,6 +103,17 @@ CALLS = {
     "check_fit": lambda x: partial(x.net.check_fit, x.net.sample(ROWS, seed=0)),
     "draw": lambda x: lambda: x.net.draw().save(x.folder / "net.svg"),
     "to_pgmpy": lambda x: x.net.to_pgmpy,
+    "bnet info": lambda x: x.command("info"),
+    "bnet convert": lambda x: x.command("convert", "NET"),
+    "bnet ask": lambda x: x.command("ask", f"p({x.first}=s0)", "GIVEN"),
+    "bnet query": lambda x: x.command("query", "GIVEN"),
+    "bnet explain": lambda x: x.command("explain", "GIVEN"),
+    "bnet estimate": lambda x: x.command("estimate", x.first, "GIVEN", "-n", 10_000),
+    "bnet draw": lambda x: x.command("draw", "GIVEN", "--focus", x.middle, "-o", "SVG"),
+    "bnet sample": lambda x: x.command("sample", "GIVEN", "-n", ROWS, "-o", "OUT"),
+    "bnet predict": lambda x: x.command("predict", "DATA", "-t", x.first, "-o", "OUT"),
+    "bnet fit": lambda x: x.command("fit", "DATA", "--max-iter", 2, "-o", "NET"),
+    "bnet verify": lambda x: x.command("verify", "--queries", 3),
 }
 
 
@@ -94,7 +122,9 @@ def measure(inputs, name, limit):
     with watch.limited(3 * limit):
         call = CALLS[name](inputs)
     before = peak_bytes()
-    return {"seconds": watch.timed(call)[0], "bytes": peak_bytes() - before}
+    seconds, _ = watch.timed(call)
+    in_command = peak_bytes(resource.RUSAGE_CHILDREN)
+    return {"seconds": seconds, "bytes": in_command or peak_bytes() - before}
 
 
 def line(small, large):
