@@ -20,13 +20,12 @@ from charset_normalizer import from_bytes
 
 from bnet import files
 from bnet.data.formulas import unguarded
-from bnet.data.source import Batch, Names, Source, file_rows
+from bnet.data.source import Batch, Names, Source, file_rows, widening
 from bnet.errors import DataError
 
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS = 50  # the header is among these
 _BLOCK = 2**19  # bytes parsed at a time; pyarrow reads some thirty of these ahead
-_COLUMN_BYTES = 1024  # and in a wide file, this many for each column
 
 
 class CsvSource(Source):
@@ -108,7 +107,7 @@ class CsvSource(Source):
             yield pa.record_batch([pa.array(cells, pa.string()) for cells in zip(*rows)], schema=schema)
 
     def _parsed_quickly(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        block_size = min(max(_BLOCK, _COLUMN_BYTES * len(schema)), 8 * _BLOCK)
+        block_size = _BLOCK * widening(len(schema))
         with pa.input_stream(self._path, compression="gzip" if self._gzipped else None) as stream:
             reader = pyarrow.csv.open_csv(
                 stream,

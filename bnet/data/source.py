@@ -13,9 +13,6 @@ Column = Any  # a pyarrow ChunkedArray or a pandas Series
 
 _FRAME_CELLS = 2**25
 _FILE_CELLS = 2**20  # a file's cells are held as text, at some ten bytes each
-# A wide file gets more, or the fixed cost of each column in a batch would outweigh that of its cells.
-_WIDE_ROWS = 4096
-_WIDE_CELLS = 2**23
 
 
 class Batch(NamedTuple):
@@ -49,8 +46,12 @@ def frame_slices(n_rows: int, n_columns: int) -> Iterator[slice]:
 
 def file_rows(n_columns: int) -> int:
     """Return how many rows of a file to hold at once."""
-    n_columns = max(n_columns, 8)
-    return max(_FILE_CELLS // n_columns, min(_WIDE_ROWS, _WIDE_CELLS // n_columns), 1)
+    return max(_FILE_CELLS * widening(n_columns) // max(n_columns, 8), 1)
+
+
+def widening(n_columns: int) -> int:
+    """Return how many times more of a wide file to take at once, so that each column's fixed cost is small."""
+    return min(max(n_columns // 256, 1), 8)
 
 
 def folded(name: str) -> str:
