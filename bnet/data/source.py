@@ -50,7 +50,7 @@ def file_rows(n_columns: int) -> int:
 
 
 def widening(n_columns: int) -> int:
-    """Return how many times more of a wide file to take at once, so that each column's fixed cost is small."""
+    """Return how many times more of a wide file to take at once, since each column has a fixed cost."""
     return min(max(n_columns // 256, 1), 8)
 
 

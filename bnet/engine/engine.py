@@ -6,10 +6,12 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
+from typing import Literal
 
 import numpy as np
 
-from bnet.engine import dense, derivatives, prune
+from bnet.engine import collapse, dense, derivatives, prune
+from bnet.engine.cache import Cache
 from bnet.engine.cases import Cases
 from bnet.engine.circuits import Circuits
 from bnet.engine.jobs import Jobs, Kind
@@ -27,11 +29,19 @@ class Engine:
         self.circuits = Circuits(model)
         self._cases = Cases(model, self.circuits)
         self._witness = Witness(model)
+        self._collapsed: Cache[Engine | Literal[False]] = Cache(4)
 
     def compile(self) -> None:
         """Pay now for the fastest path."""
         self.jobs.tune()
         self._cases.compile()
+
+    def collapsed(self, kept: Scope) -> Engine | None:
+        """Return an engine for `collapse.collapsed`, if there is such a model."""
+        if (engine := self._collapsed.get(kept)) is None:
+            model = collapse.collapsed(self.model, kept)
+            self._collapsed.put(kept, engine := model is not None and Engine(model))
+        return engine or None
 
     def job(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> dense.Job:
         """Return a dense job for a question. No target may be observed, or have only one state."""

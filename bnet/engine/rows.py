@@ -8,7 +8,6 @@ impossible. The other results for such a row mean nothing.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,10 +17,8 @@ from bnet.engine.batching import Codes, distinct_rows, each_case, runner_for
 from bnet.engine.engine import Engine
 from bnet.engine.problem import Array, Evidence, Limits, Scope
 from bnet.engine.threads import in_chunks
-from bnet.errors import ImpossibleEvidence
 
 if TYPE_CHECKING:
-    from bnet.engine.compiled.best import Best
     from bnet.engine.compiled.circuit import Circuit
     from bnet.engine.compiled.lanes import Lanes
 
@@ -38,7 +35,7 @@ def posteriors(
 
     def one(evidence: Evidence) -> tuple[Array | float, float]:
         if not targets:
-            return np.nan, _dense_log_evidence(engine, evidence, limits)
+            return np.nan, dense_log_evidence(engine, evidence, limits)
         tables, log_evidence = [], 0.0
         for v in targets:
             table, log_evidence = dense.joint(
@@ -55,7 +52,7 @@ def posteriors(
         targets,
         limits,
         one,
-        _lanes(engine, columns, targets, limits),
+        lanes_maker(engine, columns, targets, limits),
     )
     distinct, inverse = distinct_rows(codes, lanes)
     probabilities, logs = np.empty((n_states, distinct.shape[1])), np.empty(distinct.shape[1])
@@ -72,51 +69,6 @@ def posteriors(
         ):
             pass
     return probabilities[:, inverse], logs[inverse]
-
-
-def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) -> tuple[Codes, Array]:
-    """Return the codes with each row's blanks at their jointly best states, summing out other variables.
-
-    The second result is only for telling impossible rows: it is 0 for the others.
-    """
-
-    def one(evidence: Evidence) -> Sequence[int] | None:
-        with suppress(ImpossibleEvidence):
-            return engine.map(columns, evidence, limits)[0]
-        return None
-
-    def make(base: Circuit) -> Best:
-        from bnet.engine.compiled.best import Best
-
-        return Best(base, engine.model)
-
-    # A circuit maximises over all its variables, so it serves only when none is to be summed out.
-    closed = prune.ancestors(engine.model, columns).issubset([*columns, *engine.model.constants])
-    best = (
-        runner_for(engine, ("best rows", columns), columns, codes, (), limits, one, make) if closed else None
-    )
-    distinct, inverse = distinct_rows(codes, best)
-    filled, logs = distinct.copy(), np.zeros(distinct.shape[1])
-    if best is None:
-        for row, evidence in each_case(columns, distinct):
-            if (states := one(evidence)) is None:
-                logs[row] = -np.inf
-            else:
-                filled[:, row] = states
-    else:
-        starts = np.array([best.starts[v] for v in columns], np.int64)
-        positions = np.searchsorted(list(best.starts), columns)
-
-        def run(rows: slice) -> None:
-            cases = distinct[:, rows].T
-            states, weights = best.rows(np.ascontiguousarray(np.where(cases < 0, -1, starts + cases)))
-            possible = weights > -np.inf
-            filled[:, rows] = np.where(possible, states.T[positions], cases.T)
-            logs[rows] = np.where(possible, 0.0, -np.inf)
-
-        for _ in in_chunks(run, len(logs), best.seconds, 3 * len(columns), limits.memory // best.n_bytes):
-            pass
-    return filled[:, inverse], logs[inverse]
 
 
 def expected_counts(
@@ -149,7 +101,7 @@ def expected_counts(
         (),
         limits,
         one,
-        _lanes(engine, columns, (), limits),
+        lanes_maker(engine, columns, (), limits),
         parametric=True,
     )
     distinct, inverse = distinct_rows(codes, lanes)
@@ -178,11 +130,14 @@ def expected_counts(
     return counts, logs[inverse]
 
 
-def _dense_log_evidence(engine: Engine, evidence: Evidence, limits: Limits) -> float:
+def dense_log_evidence(engine: Engine, evidence: Evidence, limits: Limits) -> float:
+    """Return one row's log likelihood, with no thought of compiling for its pattern of blanks."""
     return dense.joint(engine.job("joint", (), evidence, limits))[1] if evidence.states else 0.0
 
 
-def _lanes(engine: Engine, columns: Scope, targets: Scope, limits: Limits) -> Callable[[Circuit], Lanes]:
+def lanes_maker(engine: Engine, columns: Scope, targets: Scope, limits: Limits) -> Callable[[Circuit], Lanes]:
+    """Return what makes the runner for evidence on ``columns``, as `runner_for` takes it."""
+
     def make(base: Circuit) -> Lanes:
         from bnet.engine.compiled.circuit import derived
         from bnet.engine.compiled.lanes import Lanes

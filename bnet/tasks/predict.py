@@ -14,7 +14,7 @@ from bnet.data import results
 from bnet.data.cells import BLANK, Codes
 from bnet.data.frames import to_table
 from bnet.data.reader import Chunk, Reader, code_type
-from bnet.engine import rows
+from bnet.engine import filling, rows
 from bnet.engine.problem import Array, Limits, Scope
 from bnet.errors import DataError, ModelError
 from bnet.tasks.codec import Codec
@@ -57,7 +57,7 @@ class Scorer:
         reader = self._reader(data)
 
         def fill(chunk: Chunk) -> tuple[Codes, Array]:
-            filled, logs = rows.best_states(self.codec.engine, chunk.columns, chunk.codes, self.limits)
+            filled, logs = filling.best_states(self.codec.engine, chunk.columns, chunk.codes, self.limits)
             return np.where(logs > -np.inf, filled, chunk.codes), logs
 
         found = _joined([codes for _, codes in self._checked(reader, iter(reader), fill)])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bnet
-from bnet.engine import circuits, rows, threads
+from bnet.engine import branching, circuits, filling, rows, threads
 from bnet.engine.compiled import lanes
-from bnet.engine.problem import DEFAULT_LIMITS
+from bnet.engine.problem import DEFAULT_LIMITS, Evidence
 from tests.support import full_joint, random_network
 
 
@@ -53,14 +53,19 @@ def test_posteriors(executor):
                 np.testing.assert_allclose(found[:, row], expected, rtol=1e-11)
 
 
-def test_best_states(executor):
+@pytest.mark.parametrize(("collapsing_pays", "most_branches"), [(0, 300), (1000, 300), (1000, 2)])
+def test_best_states(executor, monkeypatch, collapsing_pays, most_branches):
+    monkeypatch.setattr(filling, "_COLLAPSING_PAYS", collapsing_pays)
+    monkeypatch.setattr(branching, "_MOST_BRANCHES", most_branches)
     for _, engine, joint, columns, codes, _, masks in problems(executor, n_rows=12):
-        filled, logs = rows.best_states(engine, columns, codes, DEFAULT_LIMITS)
+        filled, logs = filling.best_states(engine, columns, codes, DEFAULT_LIMITS)
         for row, mask in enumerate(masks):
             table = summed(joint * mask, columns)
-            assert (logs[row] == 0) == table.any()
+            assert (logs[row] > -np.inf) == table.any()
             if table.any():
                 assert table[tuple(filled[:, row])] == pytest.approx(table.max(), rel=1e-9)
+                case = Evidence({v: state for v, state in zip(columns, codes[:, row].tolist()) if state >= 0})
+                assert filled[:, row].tolist() == engine.map(columns, case, DEFAULT_LIMITS)[0]  # ties too
 
 
 def test_expected_counts_at_other_tables(executor):
@@ -104,7 +109,7 @@ def test_rows_that_underflow(executor):
     np.testing.assert_allclose(found[1], [9 / 13, 4 / 13], rtol=1e-10)
     np.testing.assert_allclose(logs, 149 * np.log(0.012 * 0.008) + np.log((0.012**2 + 0.008**2) / 2))
     blank_root = np.vstack([[-1, -1], codes])
-    assert rows.best_states(engine, (0, *columns), blank_root, DEFAULT_LIMITS)[0][0].tolist() == [1, 0]
+    assert filling.best_states(engine, (0, *columns), blank_root, DEFAULT_LIMITS)[0][0].tolist() == [1, 0]
     counts, _ = rows.expected_counts(
         engine, engine.model.tables, columns, codes, np.array([1, 3.0]), DEFAULT_LIMITS
     )

@@ -1,7 +1,7 @@
 """Fuzz one reader, which may raise only BnetError and must not hang. It is not part of the test suite.
 
 pip install atheris
-python tests/fuzz/formats.py bif -max_total_time=120
+python tests/fuzz/formats.py bif -max_total_time=240
 """
 
 import sys
