@@ -19,7 +19,7 @@ FilePath = str | os.PathLike[str]
 MAX_BYTES = 256_000_000  # unpacked; the largest standard benchmark takes 5.5 MB
 _CHUNK = 2**16
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # for ASCII, its search for a language is skipped
 
 
 @contextmanager

@@ -95,11 +95,13 @@ def _variable(source: Source, block: re.Match[str]) -> None:
 
 
 def _table(source: Source, block: re.Match[str], family: Family) -> Numbers:
-    body, child = block["body"], family[-1]
-    # Without parents, the whole table is the one row, whose label is empty.
-    rows_text = body if len(family) > 1 else body.replace("table ", "()", 1)
-    labels: list[Any] = [parent.states for parent in family[:-1]]
-    numbers = labelled.regular_rows(rows_text, labels, len(child.states))
+    body, width = block["body"], len(family[-1].states)
+    if len(family) > 1:
+        labels: list[Any] = [parent.states for parent in family[:-1]]
+        numbers = labelled.regular_rows(body, labels, width)
+    else:
+        row = body.strip(" \t\n;").replace(",", " ")
+        numbers = labelled.even_rows([row[6:]], width) if row[:6] == "table " else None
     return _statements(source, block, family) if numbers is None else numbers
 
 

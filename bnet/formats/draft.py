@@ -82,8 +82,9 @@ class Draft:
     def dag(self) -> Dag:
         """Fill and check the tables, and return the network."""
         layout, starts = self._layout()
-        cells = np.empty(starts[-1])
-        filling: Any = cells.data  # takes a few numbers ten times as fast as the array itself does
+        # A small file takes less time to read than NumPy does to start, so it is left out until needed.
+        cells = array("d", [0.0]) * starts[-1]
+        filling: Any = memoryview(cells)
         row_starts: list[int] = []
         frozen = filling.toreadonly()
         cpts: dict[str, Factor] = {}
@@ -98,7 +99,9 @@ class Draft:
         if rows := tables.screened(cells, row_starts):
             for i in sorted({bisect_right(starts, row) - 1 for row in rows}):
                 family, shape, _, self.at, stop = layout[i]
-                tables.checked(family, cells[starts[i] : stop].reshape(shape), self.normalize, self.warn)
+                tables.checked(
+                    family, np.ndarray(shape, None, cells, 8 * starts[i]), self.normalize, self.warn
+                )
         # The readers' objects refer back to this draft, and would keep the file's text until a collection.
         self.at, self.line_of, self._tables = None, int, {}
         return Dag([cpts[name] for name in self.variables], self.name)

@@ -43,20 +43,24 @@ def regular_rows(body: str, labels: Iterable[Sequence[str]], width: int) -> Numb
         return None
     try:
         ordered = [rows.pop("  ".join(label)) for label in product(*labels)]
-        return None if rows else _numbers(ordered, width)
-    except (KeyError, ValueError):
+    except KeyError:
         return None
+    return None if rows else even_rows(ordered, width)
 
 
-def _numbers(rows: list[str], width: int) -> Numbers | None:
-    if len(rows) * width > _FEW_NUMBERS and rows[0].strip():
-        table = np.loadtxt(rows, comments=None, ndmin=2)
-        return table.ravel() if table.shape == (len(rows), width) else None
-    words = (text := " ; ".join(rows)).split()
-    if len(words) + 1 != len(rows) * (width + 1) or "_" in text:  # Python alone reads 1_0 as ten
+def even_rows(rows: list[str], width: int) -> Numbers | None:
+    """Read rows of ``width`` numbers parted by spaces. Anything else gives None."""
+    try:
+        if len(rows) * width > _FEW_NUMBERS and rows[0].strip():
+            table = np.loadtxt(rows, comments=None, ndmin=2)
+            return table.ravel() if table.shape == (len(rows), width) else None
+        words = (text := " ; ".join(rows)).split()
+        if len(words) + 1 != len(rows) * (width + 1) or "_" in text:  # Python alone reads 1_0 as ten
+            return None
+        del words[width :: width + 1]  # if the rows are uneven, a semicolon stays and is no number
+        return array("d", [float(word) for word in words])
+    except ValueError:
         return None
-    del words[width :: width + 1]  # if the rows are uneven, a semicolon stays and is no number
-    return array("d", [float(word) for word in words])
 
 
 class Rows:

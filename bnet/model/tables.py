@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array as arrays
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -58,19 +59,20 @@ def checked(
     return wrap(family, rows.reshape(array.shape))
 
 
-def screened(cells: Array, row_starts: list[int]) -> list[int]:
+def screened(entries: arrays.array[float], row_starts: list[int]) -> list[int]:
     """Rescale the rows that rounding has left off, in many tables laid end to end, as `checked` would.
 
     Return the starts of the rows that need more, and so need `checked`. One pass over all the tables costs
     less than `checked` does on one small table.
     """
-    if len(cells) <= _FEW_CELLS:
-        numbers = cells.tolist()
+    if len(entries) <= _FEW_CELLS:
+        numbers = entries.tolist()
         for start, stop in pairwise([*row_starts, len(numbers)]):
             if not abs(sum(numbers[start:stop]) - 1) <= _EXACT:
                 break
         else:
             return [] if min(numbers) >= 0 else row_starts
+    cells = np.frombuffer(entries)
     # argmin finds NaN too, and starts several times faster than min.
     if not (cells[cells.argmin()] >= 0 and cells[cells.argmax()] <= 2):
         return row_starts
