@@ -51,7 +51,9 @@ class Inputs:
         given = ", ".join(map("=".join, self.given.items()))
         files = {"DATA": "data.csv", "OUT": "out.csv", "NET": "out.json", "SVG": "out.svg"}
         if "DATA" in arguments:
-            self.data.to_csv(self.folder / files["DATA"], index=False)
+            # Over thousands of Arrow columns, pandas would take minutes to write it.
+            cells = self.data.to_numpy(object, na_value="")
+            (self.folder / files["DATA"]).write_text("\n".join(map(",".join, [self.names, *cells])))
         words = {"GIVEN": f"--given={given}", **{key: self.folder / file for key, file in files.items()}}
         line = [name, self.saved("net.bif"), *(words.get(word, word) for word in arguments)]
 
