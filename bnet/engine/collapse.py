@@ -10,13 +10,13 @@ import numpy as np
 from bnet.engine import dense, planner, prune
 from bnet.engine.algebra import REAL
 from bnet.engine.plan import dropping
-from bnet.engine.problem import QUICK_LIMITS, Model, Scope
+from bnet.engine.problem import QUICK_LIMITS, Limits, Model, Scope
 from bnet.errors import TooLarge
 
 _MOST_CELLS = 1 << 20  # of all the new tables together
 
 
-def collapsed(model: Model, kept: Scope) -> Model | None:
+def collapsed(model: Model, kept: Scope, limits: Limits) -> Model | None:
     """Return a model whose tables of ``kept`` mention no others, and multiply to their distribution.
 
     Those tables are not conditional ones, so ask only about all of ``kept`` together. The result is None if
@@ -25,7 +25,7 @@ def collapsed(model: Model, kept: Scope) -> Model | None:
     relevant = prune.ancestors(model, kept)
     hidden = relevant.difference(kept, model.constants)
     tables = list(model.sources)
-    room = _MOST_CELLS
+    room, limits = min(_MOST_CELLS, limits.memory / 8), Limits(*map(min, limits, QUICK_LIMITS))
     for group in _groups(model, hidden, relevant):
         sources = [model.sources[v] for v in group]
         leaves = dropping([scope for scope, _ in sources], model.constants)
@@ -38,7 +38,7 @@ def collapsed(model: Model, kept: Scope) -> Model | None:
         if not scope:
             continue
         try:
-            plan = planner.search(model, leaves, scope, QUICK_LIMITS, backward=False)
+            plan = planner.search(model, leaves, scope, limits, backward=False)
         except TooLarge:
             return None
         # Its own table is in the group, and its place so free, unless all below it have one state.

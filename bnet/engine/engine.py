@@ -29,18 +29,18 @@ class Engine:
         self.circuits = Circuits(model)
         self._cases = Cases(model, self.circuits)
         self._witness = Witness(model)
-        self._collapsed: Cache[Engine | Literal[False]] = Cache(4)
+        self._collapsed: Cache[Engine | Literal[False]] = Cache(2)
 
     def compile(self) -> None:
         """Pay now for the fastest path."""
         self.jobs.tune()
         self._cases.compile()
 
-    def collapsed(self, kept: Scope) -> Engine | None:
+    def collapsed(self, kept: Scope, limits: Limits) -> Engine | None:
         """Return an engine for `collapse.collapsed`, if there is such a model."""
-        if (engine := self._collapsed.get(kept)) is None:
-            model = collapse.collapsed(self.model, kept)
-            self._collapsed.put(kept, engine := model is not None and Engine(model))
+        if (engine := self._collapsed.get((kept, limits))) is None:
+            model = collapse.collapsed(self.model, kept, limits)
+            self._collapsed.put((kept, limits), engine := model is not None and Engine(model))
         return engine or None
 
     def job(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> dense.Job:

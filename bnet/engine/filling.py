@@ -32,7 +32,7 @@ def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) ->
     # A circuit maximises over all its variables, so it serves only when none is left to sum out.
     if prune.ancestors(engine.model, columns).issubset([*columns, *engine.model.constants]):
         return _maximised(engine, columns, codes, limits)
-    if codes.shape[1] >= _COLLAPSING_PAYS and (collapsed := engine.collapsed(columns)):
+    if codes.shape[1] >= _COLLAPSING_PAYS and (collapsed := engine.collapsed(columns, limits)):
         return _maximised(collapsed, columns, codes, limits)
     return _searched(engine, columns, codes, limits)
 
