@@ -62,3 +62,12 @@ def test_errors_come_back_with_their_place():
         assert caught.value.column == "A"
     with pytest.raises(bnet.DataError, match="name of one of its columns"):
         TCP.fit(data, weights=[1, 1, 1, 1])
+
+
+def test_a_state_that_was_turned_into_a_blank_is_refused_in_a_partition(tmp_path):
+    net = bnet.example("insurance")
+    net.sample(100, seed=0)[["Accident", "Age"]].to_csv(tmp_path / "cases.csv", index=False)
+    damaged = dd.read_csv(tmp_path / "cases.csv")
+    for call in (lambda: net.log_likelihood(damaged).compute(), lambda: net.fit(damaged)):
+        with pytest.raises(bnet.DataError, match="never Accident=None"):
+            call()
