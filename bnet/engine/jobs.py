@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import filterfalse
 from typing import Literal, NamedTuple
 
@@ -68,9 +69,13 @@ class Jobs:
         sources += map(evidence.factors.__getitem__, recipe.factors)
         return dense.Job(recipe.plan, sources, evidence.states)
 
+    @cached_property
+    def _simplified(self) -> Model:
+        return prune.simplified(self._model)
+
     def _planned(self, kind: Kind, targets: Scope, evidence: Evidence, limits: Limits) -> Recipe:
         backward = kind not in ("joint", "posterior")
-        model, observed = self._model if backward else self._model.simplified, set(evidence.states)
+        model, observed = self._model if backward else self._simplified, set(evidence.states)
         variables: Sequence[int]
         factors: Sequence[int] = range(len(evidence.factors))
         if kind == "posterior":

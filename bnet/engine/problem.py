@@ -89,22 +89,6 @@ class Model:
         self.constants = {v: 0 for v, card in enumerate(self.cards) if card == 1}
 
     @cached_property
-    def simplified(self) -> Model:
-        """The same distribution, without the edges from variables that can be in only one state.
-
-        Those are roots that are certain, as after an intervention or at the start of a time series, and what
-        they determine. It serves forward passes only: a derivative by a zero entry needs those edges.
-        """
-        certain: dict[int, int] = {}
-        scopes, tables = list(self.scopes), list(self.tables)
-        for v in self.order:
-            if certain and not certain.keys().isdisjoint(scopes[v]):
-                scopes[v], tables[v] = sliced((scopes[v], tables[v]), certain)
-            if len(scopes[v]) == 1 and np.count_nonzero(tables[v]) == 1 and self.cards[v] > 1:
-                certain[v] = int(tables[v].argmax())
-        return Model(scopes, tables, self.order) if certain else self
-
-    @cached_property
     def sources(self) -> list[Table]:
         """Each variable's table with its axes."""
         return list(zip(self.scopes, self.tables))
@@ -151,6 +135,6 @@ class Model:
     def log_weight(self, states: Sequence[int], evidence: Evidence) -> float:
         """Return the log of a full assignment's probability, times the evidence's weights on it."""
         state_of = states.__getitem__
-        tables = (*zip(self.scopes, self.tables), *evidence.factors)
+        tables = (*self.sources, *evidence.factors)
         entries = [table.item(*map(state_of, scope)) for scope, table in tables]
         return math.fsum(map(math.log, entries)) + evidence.log_scale if all(entries) else -math.inf

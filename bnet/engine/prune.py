@@ -4,9 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from bnet.engine.problem import Evidence, Model
+import numpy as np
+
+from bnet.engine.problem import Evidence, Model, sliced
 
 _FEW_VARIABLES = 256  # storing every variable's ancestors takes the square of this
+
+
+def simplified(model: Model) -> Model:
+    """Return the same distribution, without the edges from variables that can be in only one state.
+
+    Those are roots that are certain, as after an intervention or at the start of a time series, and what
+    they determine. It serves forward passes only: a derivative by a zero entry needs those edges.
+    """
+    certain: dict[int, int] = {}
+    scopes, tables = list(model.scopes), list(model.tables)
+    for v in model.order:
+        if certain and not certain.keys().isdisjoint(scopes[v]):
+            scopes[v], tables[v] = sliced((scopes[v], tables[v]), certain)
+        if len(scopes[v]) == 1 and np.count_nonzero(tables[v]) == 1 and model.cards[v] > 1:
+            certain[v] = int(tables[v].argmax())
+    return Model(scopes, tables, model.order) if certain else model
 
 
 def ancestors(model: Model, variables: Iterable[int]) -> set[int]:

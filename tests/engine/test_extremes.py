@@ -1,9 +1,11 @@
 """Underflow, very long and very wide networks, limits, and the switch between executors."""
 
+import gc
 import itertools
 import math
 import pickle
 import tracemalloc
+import weakref
 
 import networkx as nx
 import numpy as np
@@ -236,3 +238,15 @@ def test_a_certain_root_costs_nothing_and_still_rules_out_its_other_states():
             net.query("lamp", given)
     # Derivatives still see the edges: were the switch off, the lamp would be lit with probability 0.45.
     assert net.sensitivity("lamp=lit")["switch"]["off"] == pytest.approx(0.45 - 0.8)
+
+
+def test_a_queried_network_frees_its_tables_without_waiting_for_a_collection():
+    net = star(3, 0.9, compiled=False)
+    net.query("root", "c0")
+    table = weakref.ref(net.cpt("root").array)
+    gc.disable()
+    try:
+        del net
+        assert table() is None
+    finally:
+        gc.enable()
