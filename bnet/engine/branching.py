@@ -29,6 +29,8 @@ def search(
     """
     spans = [slice(*ends) for ends in pairwise(accumulate(map(len, tie_breakers), initial=0))]
     tilts = [np.log(weights) for weights in tie_breakers]
+    starts = np.array([span.start for span in spans])
+    owners = np.repeat(np.arange(len(spans)), [len(tilt) for tilt in tilts])  # each state's column
     n_rows, size = codes.shape[1], max(32, _BATCH_CELLS // spans[-1].stop)
     filled, best, spent = codes.copy(), np.full(n_rows, -np.inf), np.zeros(n_rows, np.intp)
     stack = [(codes, np.arange(n_rows))]
@@ -45,9 +47,8 @@ def search(
         leading = (weights == best[rows]) & (weights > -np.inf)
         filled[:, rows[leading]] = modes[:, leading]
 
-        with np.errstate(
-            invalid="ignore", over="ignore"
-        ):  # an impossible row gives NaN, which allows nothing
+        # An impossible row gives NaN, which allows nothing.
+        with np.errstate(invalid="ignore", over="ignore"):
             allowed = chances > np.exp(best[rows] - logs - _SLACK)
         choices = np.array([allowed[span].sum(axis=0) for span in spans])
         branches = np.where(choices == 1, modes, branches)
@@ -57,10 +58,8 @@ def search(
         np.add.at(spent, rows, splits * choices[column, np.arange(len(rows))])
         splits &= spent[rows] <= _MOST_BRANCHES
         if splits.any():
-            owners = np.repeat(np.arange(len(spans)), [len(tilt) for tilt in tilts])
             parents, states = np.nonzero((allowed & (owners[:, None] == column) & splits).T)
             children = branches[:, parents]
-            starts = np.array([span.start for span in spans])
             children[owners[states], np.arange(len(states))] = states - starts[owners[states]]
             stack.append((children, rows[parents]))
     return filled, best, spent > _MOST_BRANCHES

@@ -27,7 +27,8 @@ _COLLAPSING_PAYS = 50  # rows
 def best_states(engine: Engine, columns: Scope, codes: Codes, limits: Limits) -> tuple[Codes, Array]:
     """Return the codes with each row's blanks at their jointly best states, summing out other variables.
 
-    The second result is only for telling impossible rows: it is -inf for those alone.
+    The second result is only for telling impossible rows: it is -inf for those alone, and they are left
+    as they were.
     """
     # A circuit maximises over all its variables, so it serves only when none is left to sum out.
     if prune.ancestors(engine.model, columns).issubset([*columns, *engine.model.constants]):
@@ -65,10 +66,8 @@ def _maximised(engine: Engine, columns: Scope, codes: Codes, limits: Limits) -> 
 
 def _searched(engine: Engine, columns: Scope, codes: Codes, limits: Limits) -> tuple[Codes, Array]:
     model, (distinct, inverse) = engine.model, distinct_rows(codes, None)
-    one, make = (
-        partial(dense_log_evidence, engine, limits=limits),
-        lanes_maker(engine, columns, columns, limits),
-    )
+    one = partial(dense_log_evidence, engine, limits=limits)
+    make = lanes_maker(engine, columns, columns, limits)
     lanes = runner_for(engine, ("rows", columns, columns), columns, distinct, (), limits, one, make)
     filled, logs, left = distinct.copy(), np.empty(distinct.shape[1]), np.ones(distinct.shape[1], np.bool_)
     if lanes is not None:

@@ -57,8 +57,7 @@ class Scorer:
         reader = self._reader(data)
 
         def fill(chunk: Chunk) -> tuple[Codes, Array]:
-            filled, logs = filling.best_states(self.codec.engine, chunk.columns, chunk.codes, self.limits)
-            return np.where(logs > -np.inf, filled, chunk.codes), logs
+            return filling.best_states(self.codec.engine, chunk.columns, chunk.codes, self.limits)
 
         found = _joined([codes for _, codes in self._checked(reader, iter(reader), fill)])
         positions = [reader.positions[v] for v in reader.columns]

@@ -62,6 +62,7 @@ def test_best_states(executor, monkeypatch, collapsing_pays, most_branches):
         for row, mask in enumerate(masks):
             table = summed(joint * mask, columns)
             assert (logs[row] > -np.inf) == table.any()
+            assert table.any() or np.array_equal(filled[:, row], codes[:, row])
             if table.any():
                 assert table[tuple(filled[:, row])] == pytest.approx(table.max(), rel=1e-9)
                 case = Evidence({v: state for v, state in zip(columns, codes[:, row].tolist()) if state >= 0})
