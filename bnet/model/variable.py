@@ -63,9 +63,7 @@ class Variable:
             raise ModelError(f"{name!r} has no states")
         if len(set(labels)) < len(labels):
             raise ModelError(f"{name!r} has the state {Counter(labels).most_common(1)[0][0]!r} twice")
-        fields = self.__dict__  # which, unlike its attributes, a frozen dataclass can write to
-        fields["name"], fields["states"] = str(name), labels
-        fields["description"], fields["position"] = description, position
+        vars(self).update(name=str(name), states=labels, description=description, position=position)
 
     def __len__(self) -> int:
         return len(self.states)
