@@ -1,7 +1,7 @@
 """The run of many rows in which nothing can underflow, for those too unlikely for plain doubles.
 
-Each number is a mantissa and a power of two, kept apart. That takes a few times as long, where logs would
-take a hundred.
+Each number is a mantissa and a power of two, kept apart. Unlike logs, that needs no function that vectors
+lack.
 """
 
 from __future__ import annotations
